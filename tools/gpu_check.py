@@ -70,24 +70,28 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         Step("install", 15, [*pip, *map(str, sorted(wheels.glob("*.whl")))]),
         Step("build", 130, [*pip, "--no-build-isolation", *options, str(ROOT)]),
         Step("probe", 15, [*python, "-c", probe]),
-        Step("tests", 110, [*pytest, "-n", str(min(8, os.cpu_count())), "-k", chosen]),
+        Step(
+            "tests", 110, [*pytest, "-p", "xdist", "-n", str(min(8, os.cpu_count())), "-k", chosen]
+        ),
         sanitizer("memcheck"),
         sanitizer("racecheck"),
         benchmark("gpu_transform", 90, "0 2 5 6 7 1 4 3", "0 6 7"),
         benchmark("atoms", 110, "0 1 2 3", "5"),
-        benchmark("haar", 40, "3 2 0", "3"),
+        benchmark("haar", 40, "3 4", "3"),
     ]
 
 
 def run(step: Step, slack: float) -> tuple[str, str]:
     """Return the outcome and the output."""
-    paths = {"PYTHONPATH": str(SITE), "CMAKE_PREFIX_PATH": str(SITE), "PYTHONUNBUFFERED": "1"}
+    variables = {"PYTHONPATH": str(SITE), "CMAKE_PREFIX_PATH": str(SITE), "PYTHONUNBUFFERED": "1"}
+    # A warning from one of the machine's own plugins would stop the tests.
+    variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     if not shutil.which(step.command[0]):
         return "FAILED", f"{step.command[0]} is not on the path"
     with subprocess.Popen(
         step.command,
         cwd=ROOT,
-        env=os.environ | paths,
+        env=os.environ | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
