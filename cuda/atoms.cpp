@@ -28,9 +28,9 @@ struct UploadedNetwork {
             set, [&](std::span<const double> values) { return tables.add(call, values); })) {}
 };
 
-/// A network keeps its copy. Atoms without weights serve a single call, and use its working memory.
+/// A network keeps its copy. Atoms that serve a call or two use the working memory.
 Parameters upload(Call& call, const AtomSet& set) {
-  if (set.outputs > 0)
+  if (set.lasting)
     return set.on_devices.get<UploadedNetwork>(call.device(), 0, call, set).parameters;
   return parameters_of(set, [&](std::span<const double> values) {
     return values.empty() ? nullptr : call.upload(values);

@@ -16,4 +16,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_frames(module);
   bindings::bind_transform(module);
   bindings::bind_networks(module);
+  bindings::bind_training(module);
 }

@@ -35,8 +35,9 @@ struct AtomSet : Atoms {
   std::vector<double> scale;
   std::vector<double> inverse_scale;
   std::vector<double> centres;
-  double heaviest;  // the largest magnitude of a weight
-  bool rescales;    // whether the shift or the scale does anything
+  double heaviest;             // the largest magnitude of a weight
+  bool rescales;               // whether the shift or the scale does anything
+  bool lasting = outputs > 0;  // whether it serves enough calls for a device to keep a copy
 
   std::tuple<Lazy<cpu::AtomPack<float>>, Lazy<cpu::AtomPack<double>>> cpu_packs;
   DeviceCache on_devices;

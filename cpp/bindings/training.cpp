@@ -1,0 +1,69 @@
+#include "data.hpp"
+#include "training/free_atoms.hpp"
+#include "training/lbfgs.hpp"
+#include "training/nonnegative.hpp"
+
+namespace kplane::bindings {
+namespace {
+
+using Doubles = Array<double>;
+using training::FreeAtoms;
+using training::Lbfgs;
+
+Doubles empty_planes(const FreeAtoms& atoms) {
+  return Doubles({atoms.size(), atoms.rank(), atoms.dim() + 1});
+}
+
+void bind_free_atoms(py::module_& module) {
+  py::class_<FreeAtoms>(module, "FreeAtoms")
+      .def(py::init([](const Green& green, const Doubles& planes, const Doubles& weights) {
+        return std::make_unique<FreeAtoms>(green, planes.shape(2) - 1, as_span(planes),
+                                           as_span(weights), weights.shape(1));
+      }))
+      .def_property_readonly("size", &FreeAtoms::size)
+      .def("planes",
+           [](const FreeAtoms& self) {
+             Doubles planes = empty_planes(self);
+             self.write_planes(planes.mutable_data());
+             return planes;
+           })
+      .def("evaluate",
+           [](const FreeAtoms& self, Data points, Data values, Placement where) {
+             run_typed(points, [&]<class T>(T) {
+               self.evaluate(points.as<const T>(), values.as<T>(), where);
+             });
+           })
+      .def("differentiate",
+           [](const FreeAtoms& self, Data points, Data residuals, Data sums, Placement where) {
+             run_typed(points, [&]<class T>(T) {
+               self.differentiate(points.as<const T>(), residuals.as<const T>(), sums.as<double>(),
+                                  where);
+             });
+           })
+      .def("pull_back", [](const FreeAtoms& self, const Doubles& sums) {
+        Doubles gradients = empty_planes(self);
+        self.pull_back(as_span(sums), gradients.mutable_data());
+        return gradients;
+      });
+}
+
+}  // namespace
+
+void bind_training(py::module_& module) {
+  bind_free_atoms(module);
+  py::class_<Lbfgs>(module, "Lbfgs")
+      .def(py::init<Index, Index>())
+      .def("trial", [](const Lbfgs& self) { return to_array(self.trial()); })
+      .def("advance", [](Lbfgs& self, double value, const Doubles& gradient) {
+        return self.advance(value, as_span(gradient));
+      });
+  module.def("minimize_nonnegative", [](const Doubles& hessian, const Doubles& gradient,
+                                        double tolerance, const Doubles& start) {
+    std::vector<double> x = to_vector(start);
+    run_native(
+        [&] { training::minimize_nonnegative(as_span(hessian), as_span(gradient), tolerance, x); });
+    return to_array(x);
+  });
+}
+
+}  // namespace kplane::bindings
