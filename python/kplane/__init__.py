@@ -1,4 +1,7 @@
-"""The k-plane transform in any dimension."""
+"""The k-plane transform in any dimension, and the networks that are optimal for it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._atoms import atoms, correlate, project_tangent, retract
@@ -17,14 +20,27 @@ from ._runtime import (
 )
 from ._transform import KPlaneTransform
 
+if TYPE_CHECKING:
+    from ._training.estimators import KPlaneClassifier, KPlaneRegressor
+    from ._training.fit import FitResult, fit, fit_path
+
+# These load SciPy or scikit-learn, which takes far longer than the rest.
+_ON_FIRST_USE = {
+    **dict.fromkeys(["FitResult", "fit", "fit_path"], "._training.fit"),
+    **dict.fromkeys(["KPlaneClassifier", "KPlaneRegressor"], "._training.estimators"),
+}
+
 __version__ = _core.version
 
 __all__ = [
     "BesselPotential",
     "DeviceError",
+    "FitResult",
     "FractionalLaplacian",
     "Gradients",
     "Green",
+    "KPlaneClassifier",
+    "KPlaneRegressor",
     "KPlaneTransform",
     "Network",
     "Operator",
@@ -36,6 +52,8 @@ __all__ = [
     "atoms",
     "available_isas",
     "correlate",
+    "fit",
+    "fit_path",
     "frames_from_angles",
     "free_device_memory",
     "get_num_threads",
@@ -47,3 +65,13 @@ __all__ = [
     "spread_frames",
     "tilt_frames",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_ON_FIRST_USE[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_FIRST_USE})

@@ -6,6 +6,7 @@ no other's, and then runs in NumPy.
 
 import contextlib
 import ctypes
+import functools
 import sys
 import types
 import weakref
@@ -82,10 +83,42 @@ class Array:
         return capsule
 
 
-class CupyArray(Array):
+def _in_numpy(function, *arguments, **options):
+    """Call NumPy as CuPy would answer: host arrays are refused, and results are on the GPU."""
+
+    def down(value):
+        if isinstance(value, np.ndarray):
+            raise TypeError("CuPy does not mix its arrays with NumPy's")
+        if isinstance(value, list | tuple):
+            return type(value)(map(down, value))
+        return value._ready() if isinstance(value, Array) else value
+
+    result = function(*down(arguments), **{name: down(value) for name, value in options.items()})
+    return options["out"][0] if "out" in options else CupyArray.asarray(result)
+
+
+class CupyArray(Array, np.lib.mixins.NDArrayOperatorsMixin):
     def astype(self, dtype, order):
         assert order == "C"
         return self.asarray(self._ready(), dtype)
+
+    def __array_ufunc__(self, ufunc, method, *arguments, **options):
+        return _in_numpy(getattr(ufunc, method), *arguments, **options)
+
+    def __array_function__(self, function, _, arguments, options):
+        return _in_numpy(function, *arguments, **options)
+
+    def __float__(self):
+        return float(self.get())
+
+    @property
+    def T(self):
+        return CupyArray(self._values.T, self._gpu)
+
+    sum, mean, max, argmin = (
+        functools.partialmethod(lambda self, f, **options: _in_numpy(f, self, **options), f)
+        for f in (np.sum, np.mean, np.max, np.argmin)
+    )
 
 
 class HostTensor(np.ndarray):

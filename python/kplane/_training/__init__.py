@@ -1,0 +1,1 @@
+"""The sliding Frank–Wolfe solver, and the estimators built on it."""

@@ -1,0 +1,42 @@
+"""What surrounds a fit: BLAS on one thread, and a progress bar."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+_lock = threading.Lock()
+_fits = 0
+_limits = contextlib.ExitStack()
+_controller = functools.cache(ThreadpoolController)
+
+
+@contextlib.contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads spin between calls, and would take the cores from the kernels.
+
+    The limit is the whole process's, so the last of several fits at once lifts it.
+    """
+    global _fits
+    with _lock:
+        if _fits == 0:
+            _limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _fits += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _fits -= 1
+            if _fits == 0:
+                _limits.close()
+
+
+def progress_bar(progress: bool | None) -> Any:
+    """Return a bar on standard error. For None it appears after 2 s, and only on a terminal."""
+    disable = None if progress is None else not progress
+    delay = 0 if progress else 2
+    return tqdm(desc="kplane", unit=" rounds", disable=disable, delay=delay, leave=False)
