@@ -21,7 +21,7 @@ include(cmake/cuda.cmake)
 
 add_subdirectory(cpp/src)
 if(KPLANE_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   add_subdirectory(cpp/bindings)
 endif()

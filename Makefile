@@ -1,6 +1,7 @@
-# Each target sets up what it needs in .venv. It takes Python 3.11 or later and a C++20 compiler.
+# Each target sets up what it needs in .venv. It takes Python 3.14 or later and a C++20 compiler.
 # The C++ tests also need doctest, and test-arm a cross compiler and qemu: see docs/development.md.
-PYTHON ?= python3
+# .python-version names the newest Python for which h5py has wheels.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 HOST_PATH := $(PATH)
@@ -104,7 +105,7 @@ gpu-wheels: | $(BIN)/python
 	$(BIN)/python -m pip download --quiet --no-deps --only-binary :all: --group offline --dest wheels
 
 gpu-check:
-	PATH="$(HOST_PATH)" $(PYTHON) tools/gpu_check.py
+	PATH="$(HOST_PATH)" python3 tools/gpu_check.py
 
 gpu-rehearsal: gpu-wheels
 	$(PYTHON) -m venv build/rehearsal

@@ -37,6 +37,7 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider"],
     )
     pip = [*python, "-m", "pip", "install", "-q", "--no-index", "--no-deps", "--target", str(SITE)]
+    pip.append("--ignore-requires-python")  # the machine's CuPy and PyTorch decide the version
     # A rehearsal has no card to ask for its architecture.
     options = [
         f"-Cbuild-dir={BUILD}/objects",
