@@ -16,6 +16,7 @@ from .memory import Memory
 from .problem import Problem, Sample
 from .running import one_blas_thread, progress_bar
 from .solver import RATIO, Solver
+from .units import Units
 from .weights import solve_weights
 
 
@@ -125,14 +126,10 @@ class _Path:
         y = inputs.read_labels(y) if self._classifies else y
         self._outputs = y.shape[1:]
         X, targets, shares = Sample(X, y.reshape(len(y), -1), weights).only(weights > 0)
-        self._units = (
-            inputs.Units(np.zeros(targets.shape[1]), 1.0)
-            if self._classifies
-            else inputs.Units.of(targets, shares, centred=degree >= 0)
-        )
-        origin, scale = self._units
-        function = inputs.read_loss(loss, inputs.as_number(delta, "delta", positive=True) / scale)
-        sample = Sample(X, (targets - origin) / scale, shares)
+        self._units = units = Units() if self._classifies else Units.of(targets, shares, degree >= 0)
+        delta = inputs.as_number(delta, "delta", positive=True)
+        function = inputs.read_loss(loss, delta / units.scale)
+        sample = Sample(X, units.apply(targets), shares)
         problem = Problem(sample, green, function, degree, memory)
         problem.ridge = inputs.as_number(ridge, "ridge")
         self._solver = Solver(problem, np.random.default_rng(as_seed(seed)), cap)
@@ -191,6 +188,8 @@ class _Path:
 
     def _result(self, lam: float) -> FitResult:
         solver, scale = self._solver, self._units.scale
-        network = solver.problem.network(self._units.restore(solver.now.model), self._outputs)
+        network = self._units.restore(solver.problem.network(solver.now.model), self._outputs)
         objective = scale * (scale * solver.now.state.cost + lam * solver.now.seminorm)
-        return FitResult(network, lam, objective, solver.certificate, solver.converged)
+        # A polynomial that separates the classes can always do better by growing.
+        converged = solver.converged and not (self._classifies and objective < 1e-9)
+        return FitResult(network, lam, objective, solver.certificate, converged)

@@ -1,7 +1,7 @@
 """Checks of the data and settings of a fit."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from .._operators import FractionalLaplacian, Green
 from .._places import ArrayIn
 from .._shapes import Float64Array, as_shaped
 from .losses import Huber, Logistic, Loss, Squared
-from .model import Model
 from .problem import Sample
-from .skip import moments
 
 
 def as_number(value: Any, name: str, positive: bool = False) -> float:
@@ -100,26 +98,6 @@ def read_labels(y: Float64Array) -> Float64Array:
         "for the logistic loss, y must hold the labels 0, 1, 2, … or ±1, chances of class 1, or "
         "rows of chances that add up to 1. KPlaneClassifier takes any labels"
     )
-
-
-class Units(NamedTuple):
-    """The solver sees (y - origin) / scale."""
-
-    origin: Float64Array
-    scale: float
-
-    @classmethod
-    def of(cls, targets: Float64Array, shares: Float64Array, centred: bool) -> "Units":
-        if not centred:
-            return cls(np.zeros(targets.shape[1]), float(abs(targets).max()) or 1.0)
-        mean, deviation = moments(targets, shares)
-        return cls(mean, float(deviation.max()) or float(abs(mean).max()) or 1.0)
-
-    def restore(self, model: Model) -> Model:
-        """Return the model of y. The first function of the skip connection's basis is 1."""
-        coefficients = self.scale * model.coefficients
-        coefficients[:1] += self.origin
-        return Model(model.planes, self.scale * model.weights, coefficients)
 
 
 def read_loss(name: str, delta: float) -> Loss:

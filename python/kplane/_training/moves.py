@@ -35,4 +35,4 @@ class Moves:
 
 def _times(rows: Float64Array, matrix: Float64Array) -> Float64Array:
     """One matrix product, where NumPy would make N small ones."""
-    return (rows.reshape(-1, len(matrix)) @ matrix).reshape(*rows.shape[:2], -1)
+    return (rows.reshape(-1, len(matrix)) @ matrix).reshape(*rows.shape[:2], matrix.shape[1])

@@ -142,9 +142,8 @@ class Problem:
         with ThreadPoolExecutor(threads) as pool:
             return self.memory.down(sum(pool.map(products, firsts)))
 
-    def network(self, model: Model, outputs: tuple[int, ...]) -> Network:
-        """Return the model for the points as they were given, with values shaped (M, *outputs)."""
+    def network(self, model: Model) -> Network:
+        """Return the model for the points as they were given, with values shaped (M, q)."""
         frames, offsets = model.planes[..., :-1], model.planes[..., -1]
-        weights, coefficients = (part.reshape(len(part), *outputs) for part in model[1:])
-        skip = self.skip.polynomial(coefficients)
-        return Network(self.green, frames, offsets + frames @ self.centre, weights, skip)
+        skip = self.skip.polynomial(model.coefficients)
+        return Network(self.green, frames, offsets + frames @ self.centre, model.weights, skip)

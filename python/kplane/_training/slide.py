@@ -15,6 +15,8 @@ _DAMPING = 0.03
 
 def _inverse_root(matrix: Float64Array) -> Float64Array:
     """Return R with Rᵀ R = matrix⁻¹, for a matrix that is positive definite up to rounding."""
+    if not matrix.size:
+        return matrix
     factor, failed = lapack.dpotrf(matrix, lower=True)
     return np.diag(abs(matrix.diagonal()) ** -0.5) if failed else lapack.dtrtri(factor, True)[0]
 
@@ -30,7 +32,7 @@ class _Coordinates:
         self._moves, self._planes = problem.moves, model.planes
         self._roots = model.weights / np.sqrt(sizes)[:, None]
 
-        typical = max(float(np.median(known.gram.diagonal())), 1e-12 * known.squares.max())
+        typical = np.median(known.gram.diagonal() + 1e-12 * known.squares) if start.size else 0
         stretch = 2 * np.sqrt(sizes)
         hessian = stretch[:, None] * known.gram * stretch
         hessian[np.diag_indices(start.size)] += _DAMPING * typical * stretch**2 + 2 * lam
@@ -65,15 +67,14 @@ def slide(problem: Problem, start: Iterate, lam: float, evaluations: int, tol: f
 
     With `pinned` the planes stay, which leaves a problem without kinks.
     """
-    if not start.size:
-        return start.model
     coordinates = _Coordinates(problem, start, lam, pinned)
     known, memory = start.curvature, problem.memory
     points = problem.points if pinned else problem.points_for(start.model, start.state)
     # The skip connection takes back the part of the atoms that it can express.
     fitter = memory.up(known.skip_inverse) @ (problem.basis * known.rows).T
     free = start.model.coefficients + known.coupling @ start.model.weights
-    descent, least_gain = _core.Lbfgs(coordinates.size, _HISTORY), tol * lam * start.seminorm
+    descent = _core.Lbfgs(coordinates.size, _HISTORY)
+    least_gain = tol * (lam * start.seminorm or start.state.cost)
     best, lowest = start.model, [np.inf]
     for _ in range(evaluations):
         planes, roots, change = coordinates.move(descent.trial())

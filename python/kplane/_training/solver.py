@@ -61,7 +61,7 @@ class Solver:
 
     def _settle(self, lam: float, tol: float) -> None:
         """Finish the weights, where Newton's steps had only a stand-in for the curvature."""
-        if self.now.size and (not self.now.settled or self._own_height() > (1 + tol / 4) * lam):
+        if not self.now.settled or self._own_height() > (1 + tol / 4) * lam:
             model = slide(self.problem, self.now, lam, 200, tol**2 / 1e3, pinned=True)
             self.now = solve_weights(self.problem, model, lam)
 
@@ -81,7 +81,7 @@ class Solver:
     def _refined(
         self, start: Iterate, lam: float, evaluations: int, tol: float, steps: int = 8
     ) -> Iterate:
-        if not start.size:
+        if not start.size and start.settled:
             return start
         model = slide(self.problem, start, lam, evaluations, tol)
         return solve_weights(self.problem, model, lam, steps)

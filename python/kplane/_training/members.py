@@ -1,0 +1,119 @@
+"""The networks that an estimator averages, and their paths over λ."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._network import Network
+from .._operators import FractionalLaplacian, Green
+from .._shapes import Float64Array
+from .losses import Loss
+from .memory import Memory
+from .model import Model
+from .problem import Problem, Sample
+from .solver import RATIO, Solver
+from .units import composed
+
+# Atoms with any frames, atoms whose frames are coordinate axes, or the skip connection alone.
+type Kind = Literal["free", "aligned", "linear"]
+
+_STAGES = 24
+
+
+class Architecture(NamedTuple):
+    """What networks must share to add up to one: an activation, and a stretch of each feature."""
+
+    rank: int
+    degree: int  # 1 for the norm r, 2 for the thin-plate r² log r
+    # (folds, d): a first fit's mean square derivatives. A fold may use only its own row, or the
+    # stretch would have seen the rows that judge it.
+    slopes: Float64Array
+
+    @property
+    def green(self) -> Green:
+        return FractionalLaplacian(self.rank + self.degree).green(self.rank, normalized=True)
+
+    @property
+    def stretch(self) -> Float64Array:
+        slopes = self.slopes.mean(axis=0)
+        roots: Float64Array = (slopes / (slopes.mean() or 1) + 1e-4) ** 0.25
+        return roots / float(np.sqrt(np.mean(roots**2)))
+
+    def for_fold(self, fold: int) -> "Architecture":
+        return self._replace(slopes=self.slopes[[fold % len(self.slopes)]])
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What all the fits of one estimator share. None is a choice left to the data."""
+
+    loss: Loss
+    rank: int | None
+    lam: float | None
+    ridge: float | None
+    networks: int | None
+    max_atoms: int | None
+    memory: Memory
+    rng: np.random.Generator
+    bar: Any
+
+    @property
+    def most_networks(self) -> int:
+        if self.max_atoms is None:
+            return self.networks or 8
+        return max(1, min(self.networks or 1, self.max_atoms))
+
+    @property
+    def atoms_each(self) -> int:
+        return 2**62 if self.max_atoms is None else self.max_atoms // self.most_networks
+
+    def levels(self, kind: Kind) -> Float64Array:
+        """Return the λ of each stage of a path. On standardised data these cover every need."""
+        levels = (1e3 if kind == "linear" else 0.1) / RATIO ** np.arange(_STAGES)
+        if self.lam is None:
+            return levels
+        return np.append(levels[levels > self.lam], max(self.lam, levels[-1]))
+
+    def ridge_at(self, lam: float, kind: Kind, sample: Sample) -> float:
+        """Beside atoms, the ridge matters only as the features come to outnumber the rows."""
+        if self.ridge is not None:
+            return self.ridge
+        count, d = sample.X.shape
+        return lam if kind == "linear" else lam * d / count
+
+
+class Member:
+    """One network on its way down the path.
+
+    `work` is about the nanoseconds that it has taken on two cores. It is counted, not timed, so
+    that a budget gives the same result on every machine.
+    """
+
+    def __init__(
+        self, setting: Setting, sample: Sample, form: Architecture, kind: Kind, max_atoms: int
+    ) -> None:
+        self._setting, self._sample, self._kind, self._stretch = setting, sample, kind, form.stretch
+        stretched, aligned = sample._replace(X=sample.X * self._stretch), kind == "aligned"
+        problem = Problem(stretched, form.green, setting.loss, form.degree, setting.memory, aligned)
+        problem.ridge = setting.ridge_at(setting.levels(kind)[0], kind, sample)
+        (rng,) = setting.rng.spawn(1)
+        self.solver = Solver(problem, rng, 0 if kind == "linear" else max_atoms)
+        self.work = 0.0
+
+    def step(self, lam: float) -> None:
+        solver, problem = self.solver, self.solver.problem
+        evaluations = 45 if problem.moves.turning else 15
+        problem.ridge = self._setting.ridge_at(lam, self._kind, self._sample)
+        solver.step(lam, evaluations)
+        now, m, d = solver.now, problem.green.rank, problem.dim
+        pair = 16 + min(m * d if m < d else d, 64) + 2 * now.model.weights.shape[1]
+        pair *= problem.points_for(now.model, now.state).dtype.itemsize / 128
+        self.work += problem.count * now.size * ((evaluations + 25) * pair + now.size / 10)
+        self._setting.bar.set_postfix(rank=m, lam=lam, atoms=now.size, refresh=False)
+        self._setting.bar.update()
+
+    def network(self, model: Model | None = None) -> Network:
+        """Return a model, by default the current one, as a function of the sample's features."""
+        network = self.solver.problem.network(model or self.solver.now.model)
+        return composed(network, np.zeros(len(self._stretch)), 1 / self._stretch)
