@@ -132,7 +132,7 @@ class _Path:
         sample = Sample(X, units.apply(targets), shares)
         problem = Problem(sample, green, function, degree, memory)
         problem.ridge = inputs.as_number(ridge, "ridge")
-        self._solver = Solver(problem, np.random.default_rng(as_seed(seed)), cap)
+        self._solver = Solver(problem, np.random.default_rng(as_seed(seed)), cap, starts=32)
 
         # Below this, η is rounding.
         self._floor = 1e-14 * problem.height + 1e-300
@@ -160,7 +160,7 @@ class _Path:
     def _descend(self, level: float) -> Iterator[None]:
         while self._level > level:
             self._level = max(self._level / RATIO, level)
-            self._solver.step(self._level)
+            self._solver.step(self._level, evaluations=20)
             yield
 
     def _solve(self, level: float) -> Iterator[None]:

@@ -18,7 +18,7 @@ from .validation import Validation, Verdict
 _SCREENING_ROWS, _SCREENING_ATOMS = 5000, 200
 # Work for each row of the table, which counts as having at least 10,000: for one path while
 # screening, for all the paths of the chosen architecture, and for the networks that are kept.
-_SCREENING_WORK, _VALIDATION_WORK, _TRAINING_WORK = 5e4, 5e5, 5e5
+_SCREENING_WORK, _VALIDATION_WORK, _TRAINING_WORK = 6e4, 5e5, 7e5
 
 
 class Learned(NamedTuple):
@@ -57,7 +57,8 @@ def _select(setting: Setting, sample: Sample, plain: Architecture) -> Verdict:
     def improves(form: Architecture) -> bool:
         nonlocal best
         verdict = screening.judge(form, kinds)
-        best = min(best, verdict, key=lambda one: one.error)
+        if verdict.error < best.error - best.doubt / 4:
+            best = verdict
         return best is verdict
 
     form = plain
@@ -89,24 +90,24 @@ def _charged_rows(sample: Sample) -> int:
 
 def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
     """Return the average of fits to the whole sample, which differ in their search for atoms."""
-    _, form, parts, trails = verdict
-    # An average bears a lower λ than the single networks that were validated.
-    further = int(setting.most_networks > 4)
-    stages = {kind: min(at + further, len(trails[kind].work) - 1) for kind, at, _ in parts}
-    work = sum(share * trails[kind].work[stages[kind]] for kind, _, share in parts)
+    form, trails = verdict.form, verdict.trails
+    # An average bears a lower λ than the networks that were validated, unless that makes it bold.
+    further = int(setting.most_networks > 4 and setting.loss.quadratic)
+    parts = [part.further(further, trails) for part in verdict.parts]
+    work = sum(share * trails[kind].work[stage] for kind, stage, share in parts)
     affordable = _TRAINING_WORK * _charged_rows(sample) / (work + 1)
     count = setting.most_networks if setting.networks else min(setting.most_networks, affordable)
     models, shares = [], []
-    for kind, _, share in parts:
+    for kind, stage, share in parts:
         copies = 1 if kind == "linear" else max(1, int(share * count))
         for _ in range(copies):
             member = Member(setting, sample, form, kind, setting.atoms_each)
-            for lam in setting.levels(kind)[: stages[kind] + 1]:
+            for lam in setting.levels(kind)[: stage + 1]:
                 member.step(lam)
             models.append(member.solver.now.model)
             shares.append(share / copies)
-    main = max(parts, key=lambda part: (part.kind != "linear", part.share)).kind
-    lam = float(setting.levels(main)[stages[main]])
+    main, stage, _ = max(parts, key=lambda part: (part.kind != "linear", part.share))
+    lam = float(setting.levels(main)[stage])
     network = member.network(average(models, shares))
     return Learned(network, np.inf if main == "linear" else lam, setting.ridge_at(lam, main, sample))
 

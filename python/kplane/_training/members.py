@@ -76,11 +76,11 @@ class Setting:
         return np.append(levels[levels > self.lam], max(self.lam, levels[-1]))
 
     def ridge_at(self, lam: float, kind: Kind, sample: Sample) -> float:
-        """Beside atoms, the ridge matters only as the features come to outnumber the rows."""
+        """Beside atoms, a ridge is needed where features outnumber rows, or classes separate."""
         if self.ridge is not None:
             return self.ridge
         count, d = sample.X.shape
-        return lam if kind == "linear" else lam * d / count
+        return lam if kind == "linear" else lam * max(d / count, 0 if self.loss.quadratic else 1)
 
 
 class Member:
@@ -98,7 +98,7 @@ class Member:
         problem = Problem(stretched, form.green, setting.loss, form.degree, setting.memory, aligned)
         problem.ridge = setting.ridge_at(setting.levels(kind)[0], kind, sample)
         (rng,) = setting.rng.spawn(1)
-        self.solver = Solver(problem, rng, 0 if kind == "linear" else max_atoms)
+        self.solver = Solver(problem, rng, 0 if kind == "linear" else max_atoms, starts=8)
         self.work = 0.0
 
     def step(self, lam: float) -> None:
@@ -108,8 +108,10 @@ class Member:
         solver.step(lam, evaluations)
         now, m, d = solver.now, problem.green.rank, problem.dim
         pair = 16 + min(m * d if m < d else d, 64) + 2 * now.model.weights.shape[1]
-        pair *= problem.points_for(now.model, now.state).dtype.itemsize / 128
-        self.work += problem.count * now.size * ((evaluations + 25) * pair + now.size / 10)
+        pair *= problem.points_for(now.model, now.state).dtype.itemsize / 64
+        terms = problem.basis.shape[1]
+        each_pass = now.size * pair + 2 * terms + 30
+        self.work += problem.count * ((evaluations + 25) * each_pass + (now.size + terms) ** 2 / 5)
         self._setting.bar.set_postfix(rank=m, lam=lam, atoms=now.size, refresh=False)
         self._setting.bar.update()
 

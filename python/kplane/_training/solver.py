@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .merge import merge
-from .model import Iterate
+from .model import TINY, Iterate
 from .problem import Problem
 from .search import Peaks, Search
 from .slide import slide
@@ -16,10 +16,13 @@ RATIO = 2.5
 
 
 class Solver:
-    """One iterate, `now`, which starts from the best polynomial and follows λ downwards."""
+    """One iterate, `now`, which starts from the best polynomial and follows λ downwards.
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, max_atoms: int) -> None:
-        self.problem, self._rng, self._max_atoms = problem, rng, max_atoms
+    Each search climbs from at least `starts` candidates.
+    """
+
+    def __init__(self, problem: Problem, rng: np.random.Generator, max_atoms: int, starts: int) -> None:
+        self.problem, self._rng, self._max_atoms, self._starts = problem, rng, max_atoms, starts
         self.now = solve_weights(problem, problem.empty_model(), 0.0, steps=25)
         self.certificate, self.converged = np.inf, False
 
@@ -28,9 +31,9 @@ class Solver:
         search, count = Search(self.problem, self.now, self._rng), self.now.size // 2
         if thorough:
             return search.peaks(max(32, count), max(1024, 4 * count), steps=40)
-        return search.peaks(max(8, count), max(256, 4 * count), steps=12)
+        return search.peaks(max(self._starts, count), max(256, 4 * count), steps=12)
 
-    def step(self, lam: float, evaluations: int = 60) -> None:
+    def step(self, lam: float, evaluations: int) -> None:
         """Take one quick round, as is enough on the way to a lower λ."""
         self._grow(self.search() if self.now.size < self._max_atoms else None, lam, steps=2)
         self.now = self._refined(self.now, lam, evaluations, tol=1e-3, steps=2)
@@ -41,7 +44,7 @@ class Solver:
 
         This yields before each round, with `certificate` and `converged` true of `now`.
         """
-        self.now, history = self._refined(self.now, lam, 100, tol / 100), []
+        history = []
         for number in range(max_rounds + 1):
             self._simplify(lam, 10.0 ** -(2 + number % 3), tol / 100)
             history.append(self.now.objective(lam))
@@ -57,7 +60,9 @@ class Solver:
             if self.converged or last or (self.certificate <= 1 and not self.now.size):
                 return
             self._grow(peaks, lam)
-            self.now = self._refined(self.now, lam, 200, tol / 100)
+            # Sliding goes on only while it pays about as well as new atoms did.
+            gain = (history[-1] - self.now.objective(lam)) / (lam * self.now.seminorm + TINY)
+            self.now = self._refined(self.now, lam, 200, max(tol / 100, gain))
 
     def _settle(self, lam: float, tol: float) -> None:
         """Finish the weights, where Newton's steps had only a stand-in for the curvature."""

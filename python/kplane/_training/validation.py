@@ -20,7 +20,8 @@ class Trail(NamedTuple):
 
     values: list[Float64Array]  # at the held-out rows, for each stage
     work: list[float]  # of one network, up to each stage
-    slopes: Float64Array  # (folds, d): the mean square derivatives at the best stage
+    best: int  # the stage with the least error, or the last if λ is given
+    slopes: Float64Array  # (folds, d): the mean square derivatives there
     cut_short: bool  # whether it was still gaining when it ran out of atoms or budget
 
 
@@ -31,9 +32,13 @@ class Part(NamedTuple):
     stage: int
     share: float
 
+    def further(self, stages: int, trails: dict[Kind, Trail]) -> "Part":
+        return self._replace(stage=min(self.stage + stages, len(trails[self.kind].work) - 1))
+
 
 class Verdict(NamedTuple):
     error: float
+    doubt: float  # about its standard error
     form: Architecture
     parts: list[Part]
     trails: dict[Kind, Trail]
@@ -67,26 +72,44 @@ class Validation:
         pieces, blends = min(self._setting.most_networks, 4), []
         for chosen in itertools.combinations_with_replacement(kinds, pieces):
             shares = {kind: chosen.count(kind) / pieces for kind in chosen}
-            parts = [Part(kind, len(trails[kind].work) - 1, shares[kind]) for kind in shares]
-            blends.append(self._staged(parts, trails) if self._setting.lam is None else parts)
-        parts = min(blends, key=lambda parts: self._blend_error(parts, trails))
-        return Verdict(self._blend_error(parts, trails), form, parts, trails)
+            parts = [Part(kind, trails[kind].best, shares[kind]) for kind in shares]
+            blends.append(self._staged(parts, trails))
+        losses = np.array([self._blend_losses(parts, trails) for parts in blends])
+        errors = losses.sum(axis=1)
+        lowest = losses[errors.argmin()]
+        doubt = float(np.linalg.norm(lowest - self._held_out.shares * lowest.sum()))
+        if not self._setting.loss.quadratic:  # a few confident mistakes, or none, make the error
+            doubt = 3 * doubt + 6 / lowest.size
+        # Where the rows cannot tell blends apart, an even one is the safer.
+        unevenness = np.array([sum(part.share**2 for part in parts) for parts in blends])
+        best = int((errors + 2 * doubt * unevenness).argmin())
+        return Verdict(float(errors[best]), doubt, form, blends[best], trails)
 
-    def _error(self, values: Rows, rows: Problem | Sample) -> float:
-        """For regression this is the mean of |r|^1.5. With r², a few rows would make the choice."""
+    def _losses(self, values: Rows, rows: Problem | Sample) -> Rows:
+        """Return each row's part of the error.
+
+        For regression that is about |r|^1.5. With r², a few rows would make every choice.
+        """
         loss = self._setting.loss
         losses = abs(loss(values, rows.targets)[0].sum(axis=1)) ** (0.75 if loss.quadratic else 1)
-        return float((losses @ rows.shares).sum())
+        return losses * rows.shares.T
 
-    def _blend_error(self, parts: list[Part], trails: dict[Kind, Trail]) -> float:
-        return self._error(np.sum([share * trails[kind].values[at] for kind, at, share in parts], 0), self._held_out)
+    def _blend_losses(self, parts: list[Part], trails: dict[Kind, Trail]) -> Rows:
+        values = sum(share * trails[kind].values[stage] for kind, stage, share in parts)
+        return self._losses(values, self._held_out)
 
     def _staged(self, parts: list[Part], trails: dict[Kind, Trail]) -> list[Part]:
-        """Choose each part's stage in turn."""
-        for i in [*range(len(parts))] * min(len(parts), 2):
-            stages = range(len(trails[parts[i].kind].values))
-            options = [[*parts[:i], parts[i]._replace(stage=at), *parts[i + 1 :]] for at in stages]
-            parts = min(options, key=lambda parts: self._blend_error(parts, trails))
+        """Move the parts down their paths, since a blend bears a lower λ than any one alone.
+
+        They move in turn for regression. Labels say too little for that, so there they move as one.
+        """
+        turns = [[part.kind] for part in parts] * 2 if self._setting.loss.quadratic else [[*trails]]
+        for moving in turns:
+            options = [
+                [part.further(by * (part.kind in moving), trails) for part in parts]
+                for by in range(5)
+            ]
+            parts = min(options, key=lambda parts: self._blend_losses(parts, trails).sum())
         return parts
 
     def _trail(self, form: Architecture, kind: Kind) -> Trail:
@@ -111,18 +134,19 @@ class Validation:
             networks = [member.network() for member in members]
             values.append(np.vstack([net(sample.X[folds[i]]) for i, net in enumerate(networks)]))
             work.append(max(member.work for member in members))
-            error, size = self._error(values[-1], self._held_out), max(net.size for net in networks)
-            if error < lowest:
-                best = networks
+            error, size = self._losses(values[-1], self._held_out).sum(), max(net.size for net in networks)
+            if error < lowest or setting.lam is not None:
+                best, chosen = len(work) - 1, networks
             started = size > 0 or lam < 1e-3
             idle = 0 if error < 0.995 * lowest else idle + started
             lowest, full = min(lowest, error), full + (size >= 0.9 * self.max_atoms and size > 0)
             spent = full >= 2 or work[-1] * len(folds) > self.budget
-            # A small network can sit on a plateau, and is cheap to follow further.
-            stalled = idle >= (4 if size < 48 else 2)
+            # The error can rest on a plateau, and a small network is cheap to follow further.
+            stalled = idle >= (2 if size >= 48 and error > 1.03 * lowest else 4)
             # Once the training rows are all but met, a lower λ changes little.
-            misfit = max(self._error(m.solver.now.state.values, m.solver.problem) for m in members)
+            solvers = (member.solver for member in members)
+            misfit = max(float(self._losses(s.now.state.values, s.problem).sum()) for s in solvers)
             if setting.lam is None and (spent or stalled or misfit < max(error / 100, 1e-6)):
                 break
-        slopes = [(net.gradient(sample.X[:1000]) ** 2).mean(axis=(0, 1)) for net in best]
-        return Trail(values, work, np.array(slopes), spent and idle < 2)
+        slopes = [(net.gradient(sample.X[:1000]) ** 2).mean(axis=(0, 1)) for net in chosen]
+        return Trail(values, work, best, np.array(slopes), spent and idle < 2)
