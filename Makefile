@@ -11,8 +11,8 @@ WERROR := $(if $(CI),ON,OFF)
 # One architecture keeps the build short: this machine's, if it has a GPU.
 CUDA_ARCH ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo native || echo 90)
 
-.PHONY: demo test build bench format lint test-isas test-emulated test-cpp test-threads test-clang \
-  test-arm test-install check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
+.PHONY: demo test build bench format lint test-slow test-isas test-emulated test-cpp test-threads \
+  test-clang test-arm test-install check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
 
 demo: build $(VENV)/test.installed
 	$(BIN)/python examples/demo.py
@@ -36,9 +36,11 @@ build: $(VENV)/build.installed
 	  -Ccmake.define.CMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH) \
 	  -Ccmake.define.CMAKE_CUDA_FLAGS=--resource-usage --log build/release/pip.log
 
+# `tables` needs KPLANE_DATA: see docs/performance.md.
+BENCHMARKS ?= transform calls haar atoms solver $(if $(KPLANE_DATA),tables)
 # These variables, where a machine sets them, slow the peers down.
 bench: build $(VENV)/bench.installed
-	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in transform calls haar atoms; do \
+	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in $(BENCHMARKS); do \
 	  $(BIN)/python bench/python/$$name.py || exit; done
 
 CXX_FILES = $(shell find cpp cuda tests -name '*.[ch]pp' -o -name '*.cu*' -o -name '*.h')
@@ -68,10 +70,14 @@ lint: $(VENV)/lint.installed $(VENV)/build.installed
 	$(call configure,lint,-DKPLANE_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DKPLANE_WERROR=OFF)
 	$(BIN)/python tools/tidy.py build/lint
 
+test-slow: build $(VENV)/test.installed
+	$(BIN)/python -m pytest -q -m slow
+
 # `make test` runs the widest instruction set. This runs the others, and looks for leaks between them.
 test-isas: build $(VENV)/test.installed
 	for isa in $$($(BIN)/python -c "import kplane; print(*kplane.available_isas()[:-1])"); do \
-	  KPLANE_ISA=$$isa $(BIN)/python -m pytest -q || exit; done
+	  KPLANE_ISA=$$isa $(BIN)/python -m pytest -q \
+	    --ignore tests/python/test_estimators.py || exit; done
 	[ "$$(uname -m)" != x86_64 ] || $(BIN)/python tools/check_isa.py build/release
 
 test-emulated: build $(VENV)/test.installed
@@ -96,7 +102,7 @@ test-arm: $(VENV)/build.installed
 # What a user gets: pip alone, in an empty environment. With nvcc, that is every architecture.
 test-install: | $(BIN)/python
 	$(PYTHON) -m venv --clear build/install
-	build/install/bin/python -m pip install --quiet . pytest scipy
+	build/install/bin/python -m pip install --quiet . pytest
 	build/install/bin/python -m pytest -q tests/python/test_projection.py
 
 # These three are described in docs/gpu.md.
@@ -109,8 +115,9 @@ gpu-check:
 
 gpu-rehearsal: gpu-wheels
 	$(PYTHON) -m venv build/rehearsal
-	$(BIN)/python -m pip --python build/rehearsal install --quiet --group bench matplotlib cmake ninja
+	$(BIN)/python -m pip --python build/rehearsal install --quiet --group bench matplotlib pandas \
+	  scikit-learn tqdm cmake ninja
 	PATH="$(CURDIR)/build/rehearsal/bin:$(HOST_PATH)" python tools/gpu_check.py --rehearsal
 
-check-full: lint test test-isas test-emulated test-cpp test-threads test-clang test-arm test-install \
-  gpu-rehearsal
+check-full: lint test test-slow test-isas test-emulated test-cpp test-threads test-clang test-arm \
+  test-install gpu-rehearsal

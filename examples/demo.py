@@ -1,5 +1,6 @@
-"""Project and reconstruct an MRI slice, and a volume from its lines and from its planes."""
+"""Reconstruct an MRI slice and a volume from their projections, and train a network on terrain."""
 
+import time
 import timeit
 from pathlib import Path
 
@@ -56,20 +57,44 @@ def show(panels, name: str, truth: np.ndarray, frames: np.ndarray) -> None:
     image = panels[3].imshow(flat(abs(result - truth)) / top, cmap="magma", vmin=0)
     panels[3].set_title(f"error, as a share of the peak\nrelative L2: {error:.2%}")
     plt.colorbar(image, shrink=0.8)
-    for panel in panels:
-        panel.set_box_aspect(1)
-        panel.set_axis_off()
+
+
+def learn(panels) -> None:
+    """Learn the elevation map that matplotlib ships from a few of its pixels."""
+    truth = cbook.get_sample_data("jacksboro_fault_dem.npz")["elevation"][:80, :80].astype(float)
+    pixels = np.indices(truth.shape).reshape(2, -1).T
+    seen = np.random.default_rng(0).random(truth.size) < 0.08
+    start = time.perf_counter()
+    model = kp.KPlaneRegressor(random_state=0).fit(pixels[seen], truth.ravel()[seen])
+    seconds, result = time.perf_counter() - start, model.predict(pixels).reshape(truth.shape)
+
+    error = np.sqrt(np.mean((result - truth).ravel()[~seen] ** 2))
+    atoms = f"{model.network_.size} atoms of rank {model.rank_}"
+    print(f"terrain from {seen.sum()} points: {atoms} in {seconds:.1f} s, RMSE {error:.1f} m")
+    colours = {"cmap": "terrain", "vmin": truth.min(), "vmax": truth.max()}
+    panels[0].imshow(truth, **colours)
+    panels[0].set_title("terrain from scattered points\n80×80")
+    panels[1].scatter(*pixels[seen].T[::-1], 10, truth.ravel()[seen], **colours)
+    panels[1].set(title=f"{seen.sum()} training points", xlim=(0, 80), ylim=(80, 0))
+    panels[2].imshow(result, **colours)
+    panels[2].set_title(f"network: {atoms}\nfit: {seconds:.1f} s")
+    plt.colorbar(panels[3].imshow(abs(result - truth), cmap="magma", vmin=0), shrink=0.8)
+    panels[3].set_title(f"error in metres\nRMSE on the other pixels: {error:.1f}")
 
 
 def main() -> None:
-    figure, rows = plt.subplots(3, 4, figsize=(13, 10.5), layout="constrained")
+    figure, rows = plt.subplots(4, 4, figsize=(13, 14), layout="constrained")
     volume = knot_in_shell(96)
     show(rows[0], "MRI slice from its lines", mri_slice(), kp.spread_frames(480, 1, 2))
     show(rows[1], "volume from its lines", volume, kp.spread_frames(400, 2, 3))
     show(rows[2], "volume from its planes", volume, kp.spread_frames(8000, 1, 3))
+    learn(rows[3])
+    for panel in rows.flat:
+        panel.set_box_aspect(1)
+        panel.set_axis_off()
     figure.suptitle(
-        f"kplane on {kp.get_num_threads()} threads ({kp.active_isa()}), float32. "
-        "Volumes show their brightest value along one axis."
+        f"kplane on {kp.get_num_threads()} threads ({kp.active_isa()}). "
+        "Transforms are in float32, and volumes show their brightest value along one axis."
     )
     path = Path("out/demo.png")
     path.parent.mkdir(exist_ok=True)

@@ -13,12 +13,14 @@ def main() -> None:
     hidden = kp.sample_stiefel(1, 2, 50, seed=0)[0]
     X = rng.standard_normal((3000, 50))
     u, v = hidden @ X.T
-    y = np.sin(u) * v + np.cos(np.hypot(u, v)) + 0.1 * rng.standard_normal(len(X))
+    y = np.tanh(2 * u) * v + 0.5 * np.hypot(u, v) + 0.1 * rng.standard_normal(len(X))
 
     model = kp.KPlaneRegressor(random_state=0).fit(X, y)
     found = model.subspace_[:2]
     angle = np.degrees(subspace_angles(found.T, hidden.T).max())
-    summary = f"{model.network_.size} atoms of rank {model.rank_}, {angle:.1f}° from the hidden plane"
+    summary = (
+        f"{model.network_.size} atoms of rank {model.rank_}, {angle:.1f}° from the hidden plane"
+    )
     print(summary)
 
     figure, panels = plt.subplots(1, 3, figsize=(13, 4.4), layout="constrained")

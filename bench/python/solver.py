@@ -39,7 +39,9 @@ def adam(X, y, m: int, lam: float, rate: float, width: int, device: str) -> tupl
     X, y = (torch.tensor(array, dtype=torch.float32, device=device) for array in (X, y))
     shapes = [(m, width, X.shape[1]), (m, width), (width,), (X.shape[1],), ()]
     sizes = [X.shape[1] ** -0.5, 1, 0.01, 0, 0]
-    parameters = [size * torch.randn(shape, device=device) for size, shape in zip(sizes, shapes, strict=True)]
+    parameters = [
+        size * torch.randn(shape, device=device) for size, shape in zip(sizes, shapes, strict=True)
+    ]
     free, offsets, weights, slope, level = (array.requires_grad_() for array in parameters)
     optimiser = torch.optim.Adam(parameters, rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
@@ -114,7 +116,12 @@ def main() -> None:
         print()
     importlib.import_module("torch")
     print_machine(options.device)
-    columns = "Adam: objective, time, atoms", "kplane to that objective", "ratio", "kplane to its end"
+    columns = (
+        "Adam: objective, time, atoms",
+        "kplane to that objective",
+        "ratio",
+        "kplane to its end",
+    )
     print_header("M, d, m, λ", *columns, "certificate")
     for row in range(4) if options.rows is None else options.rows:
         race(CASES[row], options.device)

@@ -52,7 +52,9 @@ def mlp(seed: int):
 
 def regressors(count: int, d: int, seed: int) -> list:
     trees = {"n_estimators": 1000, "learning_rate": 0.05, "min_child_samples": 5, "verbose": -1}
-    kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(d), nu=2.5) + kernels.WhiteKernel(0.1)
+    kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(d), nu=2.5) + kernels.WhiteKernel(
+        0.1
+    )
     models = [kp.KPlaneRegressor(random_state=seed), LGBMRegressor(**trees), mlp(seed)]
     return models + [standardised(GaussianProcessRegressor(kernel))] * (count <= LARGEST_FOR_GP)
 

@@ -5,7 +5,7 @@ The first array of a call decides. All its other data must be in the same memory
 
 import math
 import re
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from ._libraries import Library, gpu_of, library_of
 
 Shape = tuple[int, ...]
 # Anything that NumPy takes, or an array on a GPU. A result is of the same kind as the data.
-ArrayIn: TypeAlias = Any
-ArrayOut: TypeAlias = RealArray | Any
+type ArrayIn = Any
+type ArrayOut = RealArray | Any
 # The number of a GPU, "cuda", "cuda:1" or "cpu", or a device of CuPy's or PyTorch's.
-Device: TypeAlias = Any
+type Device = Any
 # A cudaStream_t as an integer, or a stream of CuPy's or PyTorch's.
-Stream: TypeAlias = Any
+type Stream = Any
 
 
 class Data(Protocol):
@@ -141,7 +141,7 @@ class Gpu:
         return out
 
 
-Place: TypeAlias = Host | Gpu
+type Place = Host | Gpu
 CPU = Host()
 
 

@@ -59,7 +59,8 @@ TEST_CASE("a non-negative minimum meets its conditions on independent columns" *
     const MatrixXd a = Eigen::Map<const MatrixXd>(entries.data(), rows, size) / std::sqrt(rows);
     const MatrixXd hessian = a.transpose().lazyProduct(a);
     const auto gradient_at = [&](const VectorXd& x) -> VectorXd {
-      const VectorXd residuals = a.lazyProduct(x) - Eigen::Map<const VectorXd>(targets.data(), rows);
+      const VectorXd residuals =
+          a.lazyProduct(x) - Eigen::Map<const VectorXd>(targets.data(), rows);
       return a.transpose().lazyProduct(residuals).array() + 0.01;
     };
     for (const double start : {0.0, 1.0}) {

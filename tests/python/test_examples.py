@@ -24,6 +24,8 @@ def measured(name):
     [
         ("demo", None),
         ("atom_ranks", None),
+        pytest.param("fit_each_rank", None, marks=pytest.mark.slow),
+        pytest.param("planted_subspace", None, marks=pytest.mark.slow),
         ("data_exchange", "tooth.h5"),
         ("epr_helix", "fusillo.npz"),
     ],

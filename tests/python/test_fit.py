@@ -244,7 +244,10 @@ def test_the_progress_bar(rng, capsys, progress, shown):
 
 def test_ctrl_c_ends_a_fit_and_gives_blas_its_threads_back(rng):
     fit, (x, y) = kp.fit, wavy(rng, 20_000, 8)
-    before, interrupt = threadpool_info(), threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    before, interrupt = (
+        threadpool_info(),
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)),
+    )
     interrupt.start()
     with pytest.raises(KeyboardInterrupt):
         fit(x, y, norm(2), lam=1e-9, degree=1)

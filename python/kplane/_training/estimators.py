@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._arguments import as_host_array
 from .._libraries import gpu_of
-from .._network import Network
 from .._places import ArrayIn
 from .._shapes import Float64Array
 from . import inputs
@@ -56,9 +55,9 @@ _SHARED_DOCS = """
     feature_importances_ : (d,)
         Each standardised feature's share of the mean squared gradient on the training rows.
     subspace_ : (k, d)
-        Orthonormal rows that span the directions in which the atoms' sum varies, strongest first.
+        Orthonormal rows that span the directions in which the network varies, strongest first.
     subspace_importances_ : (k,)
-        Each row's share of that sum's mean squared gradient.
+        Each row's share of the mean squared gradient.
     """
 
 
@@ -117,18 +116,12 @@ class _Estimator(BaseEstimator):
     def _describe(self, sample: Sample) -> None:
         net, d = self.network_, self.n_features_in_
         X, _, shares = sample.only(slice(None, None, 1 + sample.targets.size * d // 2**22))
-        atoms = Network(
-            net.green, net.frames, net.offsets, net.weights, shift=net.shift, scale=net.scale
-        )
-
-        def slopes(function: Network) -> Float64Array:
-            """Weighted gradients as rows, scaled so that their squares cannot overflow."""
-            rows = function.gradient(X).reshape(len(X), -1, d) * np.sqrt(shares)[:, None, None]
-            return np.reshape(rows / (abs(rows).max() or 1), (-1, d))
-
-        squares = ((slopes(net) * moments(X, shares)[1]) ** 2).sum(axis=0)
+        slopes = net.gradient(X).reshape(len(X), -1, d) * np.sqrt(shares)[:, None, None]
+        slopes = slopes.reshape(-1, d) / (abs(slopes).max() or 1)  # or squares could overflow
+        standard = slopes * moments(X, shares)[1]
+        squares = ((standard / (abs(standard).max() or 1)) ** 2).sum(axis=0)
         self.feature_importances_ = squares / (squares.sum() or 1)
-        _, sizes, axes = np.linalg.svd(slopes(atoms), full_matrices=False)
+        _, sizes, axes = np.linalg.svd(slopes, full_matrices=False)
         kept = sizes > 1e-8 * sizes[0]
         self.subspace_ = axes[kept]
         self.subspace_importances_ = sizes[kept] ** 2 / (sizes**2).sum()
@@ -136,11 +129,13 @@ class _Estimator(BaseEstimator):
     def _values(self, X: ArrayIn) -> Float64Array:
         check_is_fitted(self, "network_")
         points = validate_data(self, _on_host(X), dtype=np.float64, reset=False)
-        return self.network_(points, check_finite=False, device=gpu_of(X))
+        return np.asarray(self.network_(points, check_finite=False, device=gpu_of(X)), float)
 
 
 class KPlaneRegressor(RegressorMixin, _Estimator):
-    __doc__ = "Least-squares regression by a k-plane network, for one output or many." + _SHARED_DOCS
+    __doc__ = (
+        "Least-squares regression by a k-plane network, for one output or many." + _SHARED_DOCS
+    )
 
     def fit(self, X: ArrayIn, y: ArrayIn, sample_weight: ArrayIn = None) -> Self:
         """Choose the settings on held-out rows of (X, y), and then fit all the rows."""

@@ -52,9 +52,7 @@ class Options(TypedDict, total=False):
     callback: Callable[[FitResult], object] | None
 
 
-def fit(
-    X: ArrayIn, y: ArrayIn, green: Green, lam: float, **options: Unpack[Options]
-) -> FitResult:
+def fit(X: ArrayIn, y: ArrayIn, green: Green, lam: float, **options: Unpack[Options]) -> FitResult:
     """Minimise mean(loss) + lam · Σ ‖v_n‖ over all networks of `green`, on the data as given.
 
     `X` is (M, d), and `y` is (M,) or (M, q). If `X` is on a GPU, the passes over it run there.
@@ -126,7 +124,9 @@ class _Path:
         y = inputs.read_labels(y) if self._classifies else y
         self._outputs = y.shape[1:]
         X, targets, shares = Sample(X, y.reshape(len(y), -1), weights).only(weights > 0)
-        self._units = units = Units() if self._classifies else Units.of(targets, shares, degree >= 0)
+        self._units = units = (
+            Units() if self._classifies else Units.of(targets, shares, degree >= 0)
+        )
         delta = inputs.as_number(delta, "delta", positive=True)
         function = inputs.read_loss(loss, delta / units.scale)
         sample = Sample(X, units.apply(targets), shares)
@@ -183,7 +183,9 @@ class _Path:
 
     def _show(self, bar: Any) -> None:
         lam, solver = self._level * self._units.scale, self._solver
-        bar.set_postfix(lam=lam, atoms=solver.now.size, certificate=solver.certificate, refresh=False)
+        bar.set_postfix(
+            lam=lam, atoms=solver.now.size, certificate=solver.certificate, refresh=False
+        )
         bar.update()
 
     def _result(self, lam: float) -> FitResult:

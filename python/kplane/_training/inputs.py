@@ -31,7 +31,9 @@ def _as_finite(values: ArrayIn, name: str) -> Float64Array:
     array = as_float64(values, name)
     if not (finite := np.isfinite(array)).all():
         row = int(np.argwhere(np.atleast_1d(~finite))[0, 0])
-        raise ValueError(f"{name} has NaN or infinity in row {row}: drop such rows, or fill them in")
+        raise ValueError(
+            f"{name} has NaN or infinity in row {row}: drop such rows, or fill them in"
+        )
     return array
 
 
@@ -80,7 +82,9 @@ def read_degree(degree: int | None, green: Green, d: int) -> int:
     if degree is None:
         return operator.null_degree
     # Below the growth of ρ, η has no bound as atoms go to infinity.
-    power = operator.order if isinstance(operator, FractionalLaplacian) else operator.null_degree + 1
+    power = (
+        operator.order if isinstance(operator, FractionalLaplacian) else operator.null_degree + 1
+    )
     least = max(math.floor(power - green.rank), -1)
     return as_count(degree, f"for {green!r}, degree", least)
 
@@ -90,7 +94,7 @@ def read_labels(y: Float64Array) -> Float64Array:
     if y.ndim == 1 and np.isin(y, (-1, 1)).all():
         return (y + 1) / 2
     if y.ndim == 1 and y.min() >= 0 and 1 < y.max() <= len(y) and (y == y.round()).all():
-        return (y[:, None] == np.arange(y.max() + 1)).astype(float)
+        return np.asarray(y[:, None] == np.arange(y.max() + 1), float)
     complete = y.size == len(y) or np.allclose(y.sum(axis=1), 1)
     if y.min() >= 0 and y.max() <= 1 and complete:
         return y if y.size == len(y) else y / y.sum(axis=1, keepdims=True)

@@ -16,9 +16,10 @@ from .validation import Validation, Verdict
 
 # Architectures are compared on at most this many rows, and with this many atoms.
 _SCREENING_ROWS, _SCREENING_ATOMS = 5000, 200
-# Work for each row of the table, which counts as having at least 10,000: for one path while
-# screening, for all the paths of the chosen architecture, and for the networks that are kept.
+# Work for each row of the table: for one path while screening, for all the paths of the chosen
+# architecture, and for the networks that are kept. A table counts as at least _LEAST_CHARGE rows.
 _SCREENING_WORK, _VALIDATION_WORK, _TRAINING_WORK = 6e4, 5e5, 7e5
+_LEAST_CHARGE = 10_000
 
 
 class Learned(NamedTuple):
@@ -77,7 +78,9 @@ def _select(setting: Setting, sample: Sample, plain: Architecture) -> Verdict:
     if not (tuning and unfinished):
         return best
     kinds = [part.kind for part in best.parts]
-    budget = _VALIDATION_WORK * _charged_rows(sample) / len(set(kinds) - {"linear"} or kinds)
+    # A large table can bear many more atoms, so its further rows count twice.
+    budget = _VALIDATION_WORK * (2 * _charged_rows(sample) - _LEAST_CHARGE)
+    budget /= len(set(kinds) - {"linear"} or kinds)
     if count > _SCREENING_ROWS:
         return Validation(setting, sample, 10, atoms, budget).judge(best.form, kinds)
     screening.max_atoms, screening.budget = atoms, budget
@@ -85,7 +88,7 @@ def _select(setting: Setting, sample: Sample, plain: Architecture) -> Verdict:
 
 
 def _charged_rows(sample: Sample) -> int:
-    return max(len(sample.X), 10_000)
+    return max(len(sample.X), _LEAST_CHARGE)
 
 
 def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
@@ -109,7 +112,9 @@ def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
     main, stage, _ = max(parts, key=lambda part: (part.kind != "linear", part.share))
     lam = float(setting.levels(main)[stage])
     network = member.network(average(models, shares))
-    return Learned(network, np.inf if main == "linear" else lam, setting.ridge_at(lam, main, sample))
+    return Learned(
+        network, np.inf if main == "linear" else lam, setting.ridge_at(lam, main, sample)
+    )
 
 
 def _solve(setting: Setting, sample: Sample, form: Architecture, lam: float) -> Learned:

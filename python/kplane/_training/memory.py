@@ -6,7 +6,7 @@ CuPy arrays answer NumPy's functions, so the solver is written once.
 import contextlib
 import importlib.util
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .._places import ArrayIn, locate
 from .._shapes import Float64Array
 
 # A NumPy or CuPy array with a row for each point.
-Rows: TypeAlias = Any
+type Rows = Any
 
 
 class Memory(contextlib.ExitStack):

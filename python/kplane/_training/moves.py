@@ -35,4 +35,5 @@ class Moves:
 
 def _times(rows: Float64Array, matrix: Float64Array) -> Float64Array:
     """One matrix product, where NumPy would make N small ones."""
-    return (rows.reshape(-1, len(matrix)) @ matrix).reshape(*rows.shape[:2], matrix.shape[1])
+    product: Float64Array = rows.reshape(-1, len(matrix)) @ matrix
+    return product.reshape(*rows.shape[:2], matrix.shape[1])

@@ -50,11 +50,13 @@ class Search:
     def _serving(self, count: int) -> Float64Array:
         """Return frames that are in use, for they are likely to serve at other offsets too."""
         sizes = self._known.sizes
-        return self._known.planes[self._rng.choice(len(sizes), count, p=sizes / sizes.sum()), :, :-1]
+        return self._known.planes[
+            self._rng.choice(len(sizes), count, p=sizes / sizes.sum()), :, :-1
+        ]
 
     def _any_frames(self, count: int) -> Float64Array:
         m, d = self._problem.green.rank, self._problem.dim
-        frames = sample_stiefel(count, m, d, int(self._rng.integers(2**63)))
+        frames = np.asarray(sample_stiefel(count, m, d, int(self._rng.integers(2**63))), float)
         if len(self._known.planes):
             frames[1::2] = self._serving(count // 2)
         return frames

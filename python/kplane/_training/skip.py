@@ -35,7 +35,7 @@ class Skip:
             )
         self._centre, deviation = moments(X, shares)
         self._scale = np.where(deviation > 0, deviation, np.maximum(abs(self._centre), 1))
-        monomials = self._polynomial(None).basis(X)
+        monomials = np.asarray(self._polynomial(None).basis(X), float)
         self._to_monomials, self.stiffness = np.zeros((0, 0)), np.zeros((0, 1))
         if degree >= 0:
             self._orthonormalise(monomials[:, 1:], shares)

@@ -62,7 +62,9 @@ class _Coordinates:
         return np.concatenate(parts, axis=None)
 
 
-def slide(problem: Problem, start: Iterate, lam: float, evaluations: int, tol: float, pinned: bool = False) -> Model:
+def slide(
+    problem: Problem, start: Iterate, lam: float, evaluations: int, tol: float, pinned: bool = False
+) -> Model:
     """Descend until ten evaluations gain less than `tol` times the penalty.
 
     With `pinned` the planes stay, which leaves a problem without kinks.

@@ -21,7 +21,9 @@ class Solver:
     Each search climbs from at least `starts` candidates.
     """
 
-    def __init__(self, problem: Problem, rng: np.random.Generator, max_atoms: int, starts: int) -> None:
+    def __init__(
+        self, problem: Problem, rng: np.random.Generator, max_atoms: int, starts: int
+    ) -> None:
         self.problem, self._rng, self._max_atoms, self._starts = problem, rng, max_atoms, starts
         self.now = solve_weights(problem, problem.empty_model(), 0.0, steps=25)
         self.certificate, self.converged = np.inf, False

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from .._network import Network
 from .._polynomial import Polynomial
 from .._shapes import Float64Array

@@ -50,7 +50,9 @@ def _newton_goal(problem: Problem, now: Iterate, lam: float) -> tuple[Model, flo
     change, skip_step = weights - model.weights, known.skip_inverse @ skip_gradient
     coefficients = model.coefficients - skip_step - known.coupling @ change
     rise = np.vdot(gradient, change) + lam * (lengths(weights) - model.sizes).sum()
-    return Model(model.planes, weights, coefficients), (np.vdot(skip_step, skip_gradient) - rise) / 2
+    return Model(model.planes, weights, coefficients), (
+        np.vdot(skip_step, skip_gradient) - rise
+    ) / 2
 
 
 def _turned(
