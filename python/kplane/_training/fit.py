@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from .._places import ArrayIn
 from . import inputs
 from .memory import Memory
 from .problem import Problem, Sample
-from .running import one_blas_thread, progress_bar
+from .running import advance, one_blas_thread, progress_bar
 from .solver import RATIO, Solver
 from .units import Units
 from .weights import solve_weights
@@ -150,7 +150,8 @@ class _Path:
         with progress_bar(self._progress) as bar:
             for lam in sorted(set(lams), reverse=True):
                 for _ in self._solve(lam / self._units.scale) if lam else self._interpolate():
-                    self._show(bar)
+                    level, solver = self._level * self._units.scale, self._solver
+                    advance(bar, lam=level, atoms=solver.now.size, certificate=solver.certificate)
                     if self._callback is not None and self._callback(self._result(lam)):
                         results[lam] = self._result(lam)
                         return [results[lam] for lam in lams if lam in results]
@@ -180,13 +181,6 @@ class _Path:
             yield from self._solve(self._level)
         # From here on the atoms stay, residuals fall in step with λ, and η / λ drowns in rounding.
         solver.now = solve_weights(solver.problem, solver.now.model, 1e-4 * self._level)
-
-    def _show(self, bar: Any) -> None:
-        lam, solver = self._level * self._units.scale, self._solver
-        bar.set_postfix(
-            lam=lam, atoms=solver.now.size, certificate=solver.certificate, refresh=False
-        )
-        bar.update()
 
     def _result(self, lam: float) -> FitResult:
         solver, scale = self._solver, self._units.scale

@@ -10,6 +10,7 @@ from .fit import fit
 from .members import Architecture, Kind, Member, Setting
 from .model import average
 from .problem import Sample
+from .running import advance
 from .skip import moments
 from .units import Units, composed
 from .validation import Validation, Verdict
@@ -112,9 +113,8 @@ def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
     main, stage, _ = max(parts, key=lambda part: (part.kind != "linear", part.share))
     lam = float(setting.levels(main)[stage])
     network = member.network(average(models, shares))
-    return Learned(
-        network, np.inf if main == "linear" else lam, setting.ridge_at(lam, main, sample)
-    )
+    ridge = setting.ridge_at(lam, main, sample)
+    return Learned(network, np.inf if main == "linear" else lam, ridge)
 
 
 def _solve(setting: Setting, sample: Sample, form: Architecture, lam: float) -> Learned:
@@ -131,6 +131,6 @@ def _solve(setting: Setting, sample: Sample, form: Architecture, lam: float) -> 
         ridge=ridge,
         max_atoms=setting.max_atoms,
         progress=False,
-        callback=lambda _: setting.bar.update() and False,
+        callback=lambda now: advance(setting.bar, lam=lam, atoms=now.network.size),
     )
     return Learned(result.network, lam, ridge)

@@ -12,6 +12,7 @@ from .losses import Loss
 from .memory import Memory
 from .model import Model
 from .problem import Problem, Sample
+from .running import advance
 from .solver import RATIO, Solver
 from .units import composed
 
@@ -112,8 +113,7 @@ class Member:
         terms = problem.basis.shape[1]
         each_pass = now.size * pair + 2 * terms + 30
         self.work += problem.count * ((evaluations + 25) * each_pass + (now.size + terms) ** 2 / 5)
-        self._setting.bar.set_postfix(rank=m, lam=lam, atoms=now.size, refresh=False)
-        self._setting.bar.update()
+        advance(self._setting.bar, rank=m, lam=lam, atoms=now.size)
 
     def network(self, model: Model | None = None) -> Network:
         """Return a model, by default the current one, as a function of the sample's features."""

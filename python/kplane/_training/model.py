@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from .._shapes import Float64Array
 from .memory import Rows
@@ -20,6 +21,14 @@ def lengths(rows: Float64Array) -> Float64Array:
 def unit_rows(rows: Float64Array) -> Float64Array:
     """Return each row of a matrix divided by its norm. Zero rows stay zero."""
     return rows / (lengths(rows)[:, None] + TINY)
+
+
+def inverse_root(matrix: Float64Array) -> Float64Array:
+    """Return R with Rᵀ R = matrix⁻¹, for a matrix that is positive definite up to rounding."""
+    if not matrix.size:
+        return matrix
+    factor, failed = lapack.dpotrf(matrix, lower=True)
+    return np.diag(abs(matrix.diagonal()) ** -0.5) if failed else lapack.dtrtri(factor, True)[0]
 
 
 class Model(NamedTuple):
@@ -63,14 +72,19 @@ class Curvature(NamedTuple):
     """A Hessian of the cost, the same for every output, with the skip connection eliminated."""
 
     rows: Rows  # (M, 1): by the values
-    skip_inverse: Float64Array  # (K, K): the inverse of that by the coefficients
+    skip_root: Float64Array  # (K, K): the inverse root of that by the coefficients
     coupling: Float64Array  # (K, N): the coefficients that best stand in for each atom
     gram: Float64Array  # (N, N): by the weights, while the coefficients follow them
     squares: Float64Array  # (N,): its diagonal if they did not
 
     def only(self, kept: NDArray[np.bool_]) -> "Curvature":
         parts = self.coupling[:, kept], self.gram[kept][:, kept], self.squares[kept]
-        return Curvature(self.rows, self.skip_inverse, *parts)
+        return Curvature(self.rows, self.skip_root, *parts)
+
+    def skip_step(self, gradient: Float64Array) -> Float64Array:
+        """Return the inverse of the coefficients' Hessian, times a gradient."""
+        step: Float64Array = self.skip_root.T @ (self.skip_root @ gradient)
+        return step
 
 
 class Iterate(NamedTuple):

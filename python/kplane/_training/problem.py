@@ -13,7 +13,7 @@ from .._runtime import get_num_threads
 from .._shapes import Float64Array
 from .losses import Loss
 from .memory import Memory, Rows
-from .model import Curvature, Model, State, lengths
+from .model import Curvature, Model, State, inverse_root, lengths
 from .moves import Moves
 from .skip import Skip, moments
 
@@ -114,11 +114,10 @@ class Problem:
         rows = self.shares * self.loss.curvature(state.values, self.targets)
         full, k = self._gram(planes, np.sqrt(rows)), self.basis.shape[1]
         by_skip = full[:k, :k] + np.diagflat(self.ridge * self.skip.stiffness)
-        units = by_skip.diagonal() ** -0.5 * by_skip.diagonal()[:, None] ** -0.5
-        inverse = np.linalg.inv(by_skip * units + 1e-15 * k * np.eye(k)) * units
-        coupling = inverse @ full[:k, k:]
-        gram = full[k:, k:] - full[k:, :k] @ coupling
-        return Curvature(rows, inverse, coupling, gram, full.diagonal()[k:].copy())
+        root = inverse_root(by_skip * (1 + 1e-15 * k * np.eye(k)))
+        explained = root @ full[:k, k:]
+        gram = full[k:, k:] - explained.T @ explained
+        return Curvature(rows, root, root.T @ explained, gram, full.diagonal()[k:].copy())
 
     def _gram(self, planes: Float64Array, roots: Rows) -> Float64Array:
         """Return Bᵀ B for B = roots · [basis, atoms], which is formed a block of rows at a time."""

@@ -40,3 +40,10 @@ def progress_bar(progress: bool | None) -> Any:
     disable = None if progress is None else not progress
     delay = 0 if progress else 2
     return tqdm(desc="kplane", unit=" rounds", disable=disable, delay=delay, leave=False)
+
+
+def advance(bar: Any, **figures: float) -> None:
+    """Count one round, and show these figures beside the count."""
+    if not bar.disable:
+        bar.set_postfix(figures, refresh=False)
+        bar.update()

@@ -1,24 +1,15 @@
 """Refinement: planes, weights and the skip connection move together, by L-BFGS."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .. import _core
 from .._shapes import Float64Array
-from .model import TINY, Iterate, Model, lengths
+from .model import TINY, Iterate, Model, inverse_root, lengths
 from .problem import Problem
 
 _HISTORY = 16
 # The Gram matrix changes as the planes move, so its small eigenvalues are not to be trusted.
 _DAMPING = 0.03
-
-
-def _inverse_root(matrix: Float64Array) -> Float64Array:
-    """Return R with Rᵀ R = matrix⁻¹, for a matrix that is positive definite up to rounding."""
-    if not matrix.size:
-        return matrix
-    factor, failed = lapack.dpotrf(matrix, lower=True)
-    return np.diag(abs(matrix.diagonal()) ** -0.5) if failed else lapack.dtrtri(factor, True)[0]
 
 
 class _Coordinates:
@@ -36,10 +27,9 @@ class _Coordinates:
         stretch = 2 * np.sqrt(sizes)
         hessian = stretch[:, None] * known.gram * stretch
         hessian[np.diag_indices(start.size)] += _DAMPING * typical * stretch**2 + 2 * lam
-        self._root_steps = _inverse_root(hessian)
+        self._root_steps = inverse_root(hessian)
         self._reach = (not pinned) / np.sqrt(sizes**2 * typical + lam * sizes)[:, None, None]
-        values, vectors = np.linalg.eigh(known.skip_inverse)
-        self._skip_steps = vectors * np.sqrt(np.maximum(values, 0))
+        self._skip_steps = known.skip_root.T
 
         self._shape = (start.size, problem.green.rank, problem.moves.width)
         self._first = int(np.prod(self._shape))
@@ -70,10 +60,9 @@ def slide(
     With `pinned` the planes stay, which leaves a problem without kinks.
     """
     coordinates = _Coordinates(problem, start, lam, pinned)
-    known, memory = start.curvature, problem.memory
+    known, memory, basis = start.curvature, problem.memory, problem.basis
     points = problem.points if pinned else problem.points_for(start.model, start.state)
     # The skip connection takes back the part of the atoms that it can express.
-    fitter = memory.up(known.skip_inverse) @ (problem.basis * known.rows).T
     free = start.model.coefficients + known.coupling @ start.model.weights
     descent = _core.Lbfgs(coordinates.size, _HISTORY)
     least_gain = tol * (lam * start.seminorm or start.state.cost)
@@ -84,8 +73,9 @@ def slide(
         weights = norms * roots
         given = problem.free_atoms(planes, weights)
         values = problem.sum_atoms(given, points).astype(float, order="C")
-        coefficients = free + change - memory.down(fitter @ values)
-        values += problem.basis @ memory.up(coefficients)
+        taken = known.skip_step(memory.down(basis.T @ (known.rows * values)))
+        coefficients = free + change - taken
+        values += basis @ memory.up(coefficients)
         state = problem.state_of(values, coefficients)
         value = state.cost + lam * float(np.vdot(roots, roots))
 
@@ -96,7 +86,7 @@ def slide(
             break
 
         by_skip = problem.skip_gradient(state, coefficients)
-        slopes = state.slopes - fitter.T @ memory.up(by_skip)
+        slopes = state.slopes - known.rows * (basis @ memory.up(known.skip_step(by_skip)))
         by_planes, by_weights = problem.differentiate(given, points, slopes)
         along = np.einsum("nq,nq->n", by_weights, roots)[:, None] / (norms + TINY)
         by_roots = norms * by_weights + (along + 2 * lam) * roots

@@ -134,10 +134,8 @@ class Validation:
             networks = [member.network() for member in members]
             values.append(np.vstack([net(sample.X[folds[i]]) for i, net in enumerate(networks)]))
             work.append(max(member.work for member in members))
-            error, size = (
-                self._losses(values[-1], self._held_out).sum(),
-                max(net.size for net in networks),
-            )
+            error = self._losses(values[-1], self._held_out).sum()
+            size = max(net.size for net in networks)
             if error < lowest or setting.lam is not None:
                 best, chosen = len(work) - 1, networks
             started = size > 0 or lam < 1e-3

@@ -47,7 +47,7 @@ def _newton_goal(problem: Problem, now: Iterate, lam: float) -> tuple[Model, flo
     hessian = known.gram * (scaled @ scaled.T)
     best = _core.minimize_nonnegative(hessian, slopes / units, tolerance, sizes * units)
     weights = best[:, None] * scaled
-    change, skip_step = weights - model.weights, known.skip_inverse @ skip_gradient
+    change, skip_step = weights - model.weights, known.skip_step(skip_gradient)
     coefficients = model.coefficients - skip_step - known.coupling @ change
     rise = np.vdot(gradient, change) + lam * (lengths(weights) - model.sizes).sum()
     return Model(model.planes, weights, coefficients), (
