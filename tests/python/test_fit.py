@@ -168,6 +168,16 @@ def test_units_do_not_matter(rng, origin, unit, level, scale):
     assert moved.objective == pytest.approx(objective(moved.network, x, y, lam), rel=1e-6, abs=0)
 
 
+@pytest.mark.parametrize("operator", [kp.BesselPotential(5), kp.FractionalLaplacian(4)])
+def test_a_gram_matrix_lost_in_rounding_keeps_the_promises(rng, operator):
+    x, y = rng.standard_normal((40, 2)) * [1e-4, 1], rng.standard_normal(40)
+    x[0] *= 1e4
+    result = kp.fit(x, y, operator.green(2), lam=0, seed=0, max_rounds=5)
+    assert result.network.size <= 40
+    misfit = abs(result.network(x) - y).max()
+    assert misfit < (1e-3 if result.converged else 10)
+
+
 def test_weights_count_as_repeats(rng):
     (x, y), counts = wavy(rng), rng.integers(0, 4, 40)
     weighted = kp.fit(x, y, RIDGE, lam=3e-3, sample_weight=counts, seed=0)

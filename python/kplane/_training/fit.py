@@ -124,9 +124,8 @@ class _Path:
         y = inputs.read_labels(y) if self._classifies else y
         self._outputs = y.shape[1:]
         X, targets, shares = Sample(X, y.reshape(len(y), -1), weights).only(weights > 0)
-        self._units = units = (
-            Units() if self._classifies else Units.of(targets, shares, degree >= 0)
-        )
+        units = Units() if self._classifies else Units.of(targets, shares, degree >= 0)
+        self._X, self._units = X, units
         delta = inputs.as_number(delta, "delta", positive=True)
         function = inputs.read_loss(loss, delta / units.scale)
         sample = Sample(X, units.apply(targets), shares)
@@ -181,11 +180,17 @@ class _Path:
             yield from self._solve(self._level)
         # From here on the atoms stay, residuals fall in step with λ, and η / λ drowns in rounding.
         solver.now = solve_weights(solver.problem, solver.now.model, 1e-4 * self._level)
+        solver.converged &= change <= 1e-5 or not solver.now.size
 
     def _result(self, lam: float) -> FitResult:
         solver, scale = self._solver, self._units.scale
-        network = self._units.restore(solver.problem.network(solver.now.model), self._outputs)
-        objective = scale * (scale * solver.now.state.cost + lam * solver.now.seminorm)
+        problem, model = solver.problem, solver.now.model
+        network = problem.network(model)
+        # On a sharp cusp, the rounding of the offsets shows in the values.
+        values = problem.memory.up(network(self._X, check_finite=False, device=problem.memory.gpu))
+        cost = problem.state_of(values, model.coefficients).cost
+        objective = scale * (scale * cost + lam * solver.now.seminorm)
         # A polynomial that separates the classes can always do better by growing.
         converged = solver.converged and not (self._classifies and objective < 1e-9)
+        network = self._units.restore(network, self._outputs)
         return FitResult(network, lam, objective, solver.certificate, converged)

@@ -61,6 +61,12 @@ class Problem:
         fits_single = all(1e-9 < size < 1e9 for size in (self.height, self.radius))
         self._single_points = memory.up(self.sites, np.float32) if fits_single else self.points
 
+    @property
+    def most_atoms(self) -> int:
+        """The representer theorem's bound. Under a ridge only the constant is free."""
+        terms = self.basis.shape[1]
+        return int(self.targets.shape[1] * (self.count - (min(terms, 1) if self.ridge else terms)))
+
     def empty_model(self) -> Model:
         planes, q = np.zeros((0, self.green.rank, self.dim + 1)), self.targets.shape[1]
         return Model(planes, np.zeros((0, q)), np.zeros((self.basis.shape[1], q)))

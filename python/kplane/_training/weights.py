@@ -23,6 +23,10 @@ def solve_weights(problem: Problem, model: Model, lam: float, steps: int = 8) ->
         if before - now.objective(lam) <= 1e-6 * stake:
             break
     kept = now.model.sizes > 0
+    if kept.sum() > problem.most_atoms:  # only rounding makes so many columns look independent
+        roles = now.model.sizes * np.sqrt(abs(now.curvature.gram.diagonal()))
+        kept = roles.argsort().argsort() >= len(roles) - problem.most_atoms
+        return solve_weights(problem, now.model.only(kept), lam, steps)
     return now._replace(model=now.model.only(kept), curvature=now.curvature.only(kept))
 
 
@@ -45,14 +49,25 @@ def _newton_goal(problem: Problem, now: Iterate, lam: float) -> tuple[Model, flo
     scaled = directions / units[:, None]
     tolerance = 1e-6 * lam / units.max() if len(units) else 0.0
     hessian = known.gram * (scaled @ scaled.T)
-    best = _core.minimize_nonnegative(hessian, slopes / units, tolerance, sizes * units)
-    weights = best[:, None] * scaled
+    weights = scaled * _sizes(hessian, slopes / units, tolerance, sizes * units)[:, None]
     change, skip_step = weights - model.weights, known.skip_step(skip_gradient)
     coefficients = model.coefficients - skip_step - known.coupling @ change
     rise = np.vdot(gradient, change) + lam * (lengths(weights) - model.sizes).sum()
     return Model(model.planes, weights, coefficients), (
         np.vdot(skip_step, skip_gradient) - rise
     ) / 2
+
+
+def _sizes(
+    hessian: Float64Array, gradient: Float64Array, tolerance: float, start: Float64Array
+) -> Float64Array:
+    """Rounding can make the Hessian indefinite, and the minimum run away. Damping cures that."""
+    for damping in (0, 1e-11, 1e-7):
+        hessian[np.diag_indices(len(start))] += damping
+        sizes = _core.minimize_nonnegative(hessian, gradient, tolerance, start)
+        if (sizes < 1e12 * (1 + start.max(initial=0))).all():
+            return sizes
+    return start
 
 
 def _turned(
