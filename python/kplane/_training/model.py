@@ -20,7 +20,7 @@ def lengths(rows: Float64Array) -> Float64Array:
 
 def unit_rows(rows: Float64Array) -> Float64Array:
     """Return each row of a matrix divided by its norm. Zero rows stay zero."""
-    return rows / (lengths(rows)[:, None] + TINY)
+    return rows / (lengths(rows)[:, None] + TINY**0.5)  # squares underflow below that
 
 
 def inverse_root(matrix: Float64Array) -> Float64Array:
