@@ -67,10 +67,12 @@ def distinct_rows(X: ArrayIn, y: ArrayIn, sample_weight: ArrayIn) -> Sample:
     """
     X, y = read_data(X, y)
     weights, d = read_weights(sample_weight, len(X)), X.shape[1]
-    table = np.column_stack([X, y])[weights > 0]
-    rows, places = np.unique(table, axis=0, return_inverse=True)
-    totals = np.bincount(places.ravel(), weights[weights > 0])
-    return Sample(np.ascontiguousarray(rows[:, :d]), rows[:, d:].copy(), totals / totals.sum())
+    table = np.ascontiguousarray(np.column_stack([X, y])[weights > 0]) + 0.0  # -0 becomes 0
+    # As bytes, rows sort far faster than with axis=0.
+    keys = table.view(f"V{table[0].nbytes}").ravel()
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    totals = np.bincount(places, weights[weights > 0])
+    return Sample(table[firsts, :d], table[firsts, d:], totals / totals.sum())
 
 
 def read_degree(degree: int | None, green: Green, d: int) -> int:
