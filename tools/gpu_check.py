@@ -79,7 +79,7 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         benchmark("gpu_transform", 90, "0 2 5 6 7 1 4 3", "0 6 7"),
         benchmark("atoms", 70, "0 1 2 3", "5"),
         benchmark("haar", 20, "3 4", "3"),
-        benchmark("solver", 60, "2", "0"),
+        benchmark("solver", 60, "2 --rounds 3", "0 --rounds 3"),
     ]
 
 

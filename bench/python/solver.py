@@ -17,8 +17,7 @@ import numpy as np
 from harness import print_header, print_machine, print_row
 
 # Rows, features, rank and λ.
-CASES = [(1000, 8, 1, 1e-3), (1000, 8, 2, 1e-3), (8000, 8, 2, 3e-4), (3000, 20, 3, 1e-3)]
-CASES += [(200_000, 30, 2, 1e-4)]
+CASES = [(1000, 8, 1, 1e-3), (1000, 8, 2, 1e-3), (8000, 8, 2, 3e-4)]
 RATES, WIDTHS, STEPS = (3e-3, 1e-2, 3e-2), (64, 256), 2000
 
 
@@ -65,7 +64,7 @@ def adam(X, y, m: int, lam: float, rate: float, width: int, device: str) -> tupl
     return final, *near, int((weights.abs() > 1e-3 * weights.abs().max()).sum())
 
 
-def race(case: tuple[int, int, int, float], device: str) -> None:
+def race(case: tuple[int, int, int, float], device: str, rounds: int) -> None:
     count, d, m, lam = case
     X, y = table(count, d)
     runs = (adam(X, y, m, lam, *setting, device) for setting in itertools.product(RATES, WIDTHS))
@@ -78,7 +77,7 @@ def race(case: tuple[int, int, int, float], device: str) -> None:
         result = kp.fit(points, y, green, lam, degree=1, **options)
         return time.perf_counter() - start, result
 
-    whole_seconds, whole = timed(seed=0)
+    whole_seconds, whole = timed(seed=0, max_rounds=rounds)
     tries = [timed(seed=seed, callback=lambda now: now.objective <= goal) for seed in range(3)]
     seconds, first = sorted(tries, key=lambda one: one[0])[1]
     ratio = f"**{their_seconds / seconds:.0f}**" if first.objective <= goal else "not reached"
@@ -95,7 +94,9 @@ def race(case: tuple[int, int, int, float], device: str) -> None:
 def large(peer: bool) -> tuple[float, float, float]:
     """Return the test error, the seconds, and the process's peak memory in MB."""
     X, y = table(120_000, 30)
-    model = importlib.import_module("tables").mlp(0) if peer else kp.KPlaneRegressor(random_state=0)
+    model = kp.KPlaneRegressor(random_state=0)
+    if peer:
+        model = importlib.import_module("tables").mlp(len(X), 0)
     start = time.perf_counter()
     model.fit(X[:100_000], y[:100_000])
     seconds, errors = time.perf_counter() - start, model.predict(X[100_000:]) - y[100_000:]
@@ -107,6 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rows", type=int, nargs="*", help="of the race; the default is all parts")
+    parser.add_argument("--rounds", type=int, default=100, help="of the fit that runs to its end")
     options = parser.parse_args()
     if options.rows is None:  # first, since a child inherits its parent's peak
         print_header("100,000 × 30, noise 0.1", "test RMSE", "seconds", "peak MB")
@@ -123,8 +125,8 @@ def main() -> None:
         "kplane to its end",
     )
     print_header("M, d, m, λ", *columns, "certificate")
-    for row in range(4) if options.rows is None else options.rows:
-        race(CASES[row], options.device)
+    for row in range(len(CASES)) if options.rows is None else options.rows:
+        race(CASES[row], options.device, options.rounds)
 
 
 if __name__ == "__main__":

@@ -22,13 +22,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.metrics import log_loss
 from sklearn.metrics import root_mean_squared_error as rmse
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 TABLES = ["yacht", "energy", "concrete", "kin8nm", "power", "naval"]
-LARGEST_FOR_GP = 2000
+SMALL = 2000  # rows
 
 
 def read(name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -46,17 +46,17 @@ def standardised(model):
     )
 
 
-def mlp(seed: int):
-    return standardised(MLPRegressor(256, max_iter=2000, tol=1e-6, random_state=seed))
+def mlp(count: int, seed: int):
+    """Its default stopping rule is far too early, above all where an epoch is short."""
+    patience = {"max_iter": 2000, "tol": 1e-6, "n_iter_no_change": 50 if count <= SMALL else 10}
+    return standardised(MLPRegressor(hidden_layer_sizes=256, random_state=seed, **patience))
 
 
 def regressors(count: int, d: int, seed: int) -> list:
     trees = {"n_estimators": 1000, "learning_rate": 0.05, "min_child_samples": 5, "verbose": -1}
-    kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(d), nu=2.5) + kernels.WhiteKernel(
-        0.1
-    )
-    models = [kp.KPlaneRegressor(random_state=seed), LGBMRegressor(**trees), mlp(seed)]
-    return models + [standardised(GaussianProcessRegressor(kernel))] * (count <= LARGEST_FOR_GP)
+    kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(d)) + kernels.WhiteKernel(0.1)
+    models = [kp.KPlaneRegressor(random_state=seed), LGBMRegressor(**trees), mlp(count, seed)]
+    return models + [standardised(GaussianProcessRegressor(kernel))] * (count <= SMALL)
 
 
 def timed_fit(model, X, y, test) -> float:
@@ -105,11 +105,20 @@ def classification() -> None:
 
 
 class ThinPlate:
-    """SciPy's dense fit, of at most 10,000 rows."""
+    """SciPy's dense fit of at most 10,000 rows, with the smoothing that suits 2000 of them."""
 
     def fit(self, X, y) -> None:
         rows = np.random.default_rng(0).permutation(len(X))[:10_000]
-        self.predict = RBFInterpolator(X[rows], y[rows], smoothing=1e-8)
+        X, y = X[rows], y[rows]
+
+        def error(smoothing: float) -> float:
+            return sum(
+                np.sum((RBFInterpolator(X[a], y[a], smoothing=smoothing)(X[b]) - y[b]) ** 2)
+                for a, b in KFold().split(X[:2000])
+            )
+
+        smoothing = min(X.var(axis=0).mean() * np.logspace(-7, 1, 17), key=error)
+        self.predict = RBFInterpolator(X, y, smoothing=smoothing)
 
 
 def scattered() -> None:

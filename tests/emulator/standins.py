@@ -78,8 +78,10 @@ class Array:
         # NumPy writes the capsule, so that kplane's reading of the layout meets an outside writer.
         capsule = self._values.__dlpack__(max_version=max_version)
         name, tensor = (b"dltensor_versioned", 32) if max_version else (b"dltensor", 0)
-        device = (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, name) + tensor + 8)
-        device[:] = self.__dlpack_device__()
+        address = _capsule_pointer(capsule, name) + tensor
+        (ctypes.c_int32 * 2).from_address(address + 8)[:] = self.__dlpack_device__()
+        if self._values.size == 0:  # as DLPack asks
+            ctypes.c_void_p.from_address(address).value = None
         return capsule
 
 

@@ -81,7 +81,7 @@ class Setting:
         if self.ridge is not None:
             return self.ridge
         count, d = sample.X.shape
-        return lam if kind == "linear" else lam * max(d / count, 0 if self.loss.quadratic else 1)
+        return lam if kind == "linear" else lam * max(d / count, 0 if self.loss.quadratic else 10)
 
 
 class Member:

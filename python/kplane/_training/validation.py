@@ -80,8 +80,12 @@ class Validation:
         doubt = float(np.linalg.norm(lowest - self._held_out.shares * lowest.sum()))
         if not self._setting.loss.quadratic:  # a few confident mistakes, or none, make the error
             doubt = 3 * doubt + 6 / lowest.size
-        # Where the rows cannot tell blends apart, an even one is the safer.
-        unevenness = np.array([sum(part.share**2 for part in parts) for parts in blends])
+        # Where the rows cannot tell blends apart, an even one is the safer. In a classifier,
+        # aligned atoms are bold off their axes, and have to earn their place.
+        doubted = "aligned" * (not self._setting.loss.quadratic)
+        unevenness = np.array(
+            [sum(share * (share + (kind == doubted)) for kind, _, share in one) for one in blends]
+        )
         best = int((errors + 2 * doubt * unevenness).argmin())
         return Verdict(float(errors[best]), doubt, form, blends[best], trails)
 
