@@ -6,6 +6,11 @@ import kplane as kp
 import numpy as np
 import pandas as pd
 import pytest
+from kplane._training.losses import Squared
+from kplane._training.memory import Memory
+from kplane._training.problem import Problem, Sample
+from kplane._training.smoother import Smoother
+from scipy.interpolate import RBFInterpolator
 from scipy.linalg import subspace_angles
 from sklearn.datasets import load_wine
 from sklearn.linear_model import RidgeCV
@@ -116,6 +121,16 @@ def test_few_rows_and_constants(rng, rows):
     flat = regressor().fit(X, np.full(rows, 0.1))
     assert flat.predict(X + 1) == pytest.approx(np.full(rows, 0.1))
     assert (flat.network_.size, flat.subspace_.shape) == (0, (0, 3))
+
+
+def test_the_smoothing_spline_is_scipys(rng):
+    (X, fresh), weights = rng.uniform(0, 3, (2, 30, 2)), rng.uniform(1, 5, 30)
+    sample = Sample(X, rng.standard_normal((30, 2)), weights / weights.sum())
+    green = kp.FractionalLaplacian(4).green(2, normalized=True)
+    problem = Problem(sample, green, Squared(), 2, Memory())
+    network = problem.network(Smoother(problem, sample).model(1e-3))
+    want = RBFInterpolator(X, sample.targets, smoothing=1e-3 / sample.shares, degree=2)
+    assert network(fresh) == pytest.approx(want(fresh), abs=1e-9)
 
 
 def test_more_features_than_rows(rng):

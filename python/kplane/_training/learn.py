@@ -21,6 +21,8 @@ _SCREENING_ROWS, _SCREENING_ATOMS = 5000, 200
 # architecture, and for the networks that are kept. A table counts as at least _LEAST_CHARGE rows.
 _SCREENING_WORK, _VALIDATION_WORK, _TRAINING_WORK = 6e4, 5e5, 7e5
 _LEAST_CHARGE = 10_000
+# A smoothing spline costs the cube of its rows.
+_DENSE_ROWS = 1500
 
 
 class Learned(NamedTuple):
@@ -51,9 +53,15 @@ def _select(setting: Setting, sample: Sample, plain: Architecture) -> Verdict:
     """Climb from a plain architecture, one change at a time."""
     (count, d), tuning = sample.X.shape, setting.lam is None
     kinds: list[Kind] = ["free", "aligned", "linear"] if tuning else ["free"]
+    unrestricted = setting.ridge is setting.max_atoms is None and setting.most_networks > 1
+    if tuning and unrestricted and setting.loss.quadratic and d <= 3 and count <= _DENSE_ROWS:
+        kinds.append("dense")
     rows, atoms = setting.rng.permutation(count)[:_SCREENING_ROWS], setting.atoms_each
     budget = _SCREENING_WORK * _charged_rows(sample)
     screening = Validation(setting, sample.only(rows), 5, min(atoms, _SCREENING_ATOMS), budget)
+    smooth = tuning and math.comb(d + 2, 2) <= min(count / 4, 200)
+    if "dense" in kinds and smooth and setting.rank in (None, d):
+        plain = plain._replace(rank=d, degree=2)  # the thin-plate spline
     best = screening.judge(plain, kinds)
 
     def improves(form: Architecture) -> bool:
@@ -68,12 +76,12 @@ def _select(setting: Setting, sample: Sample, plain: Architecture) -> Verdict:
         slopes = [part.share * best.trails[part.kind].slopes for part in best.parts]
         improves(form := plain._replace(slopes=np.sum(slopes, axis=0)))
     if setting.rank is None and d > 1:
-        if not (d > 2 and improves(form._replace(rank=3))):
-            improves(form._replace(rank=1))
+        if not (d > 2 and improves(form._replace(rank=3 if form.rank == 2 else 2, degree=1))):
+            improves(form._replace(rank=1, degree=1))
         elif 3 < d <= 16:
             improves(form._replace(rank=d))
-    if tuning and math.comb(d + 2, 2) <= min(count / 4, 200):
-        improves(form._replace(rank=setting.rank or min(3, d), degree=2))
+    if smooth:
+        improves(form._replace(rank=setting.rank or min(3, d), degree=3 - plain.degree))
 
     unfinished = count > _SCREENING_ROWS or any(best.trails[p.kind].cut_short for p in best.parts)
     if not (tuning and unfinished):
@@ -103,12 +111,12 @@ def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
     count = setting.most_networks if setting.networks else min(setting.most_networks, affordable)
     models, shares = [], []
     for kind, stage, share in parts:
-        copies = 1 if kind == "linear" else max(1, int(share * count))
+        copies = 1 if kind in ("linear", "dense") else max(1, int(share * count))
         for _ in range(copies):
             member = Member(setting, sample, form, kind, setting.atoms_each)
             for lam in setting.levels(kind)[: stage + 1]:
                 member.step(lam)
-            models.append(member.solver.now.model)
+            models.append(member.model)
             shares.append(share / copies)
     main, stage, _ = max(parts, key=lambda part: (part.kind != "linear", part.share))
     lam = float(setting.levels(main)[stage])

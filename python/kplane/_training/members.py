@@ -10,14 +10,16 @@ from .._operators import FractionalLaplacian, Green
 from .._shapes import Float64Array
 from .losses import Loss
 from .memory import Memory
-from .model import Model
+from .model import Iterate, Model
 from .problem import Problem, Sample
 from .running import advance
+from .smoother import Smoother
 from .solver import RATIO, Solver
 from .units import composed
 
-# Atoms with any frames, atoms whose frames are coordinate axes, or the skip connection alone.
-type Kind = Literal["free", "aligned", "linear"]
+# Atoms with any frames, atoms whose frames are coordinate axes, the skip connection alone, or
+# the smoothing spline.
+type Kind = Literal["free", "aligned", "linear", "dense"]
 
 _STAGES = 24
 
@@ -98,24 +100,36 @@ class Member:
         stretched, aligned = sample._replace(X=sample.X * self._stretch), kind == "aligned"
         problem = Problem(stretched, form.green, setting.loss, form.degree, setting.memory, aligned)
         problem.ridge = setting.ridge_at(setting.levels(kind)[0], kind, sample)
+        self.problem, self.model, self.work = problem, problem.empty_model(), 0.0
         (rng,) = setting.rng.spawn(1)
-        self.solver = Solver(problem, rng, 0 if kind == "linear" else max_atoms, starts=8)
-        self.work = 0.0
+        atoms = 0 if kind == "linear" else max_atoms
+        self._method = (
+            Smoother(problem, sample) if kind == "dense" else Solver(problem, rng, atoms, starts=8)
+        )
 
     def step(self, lam: float) -> None:
-        solver, problem = self.solver, self.solver.problem
-        evaluations = 45 if problem.moves.turning else 15
-        problem.ridge = self._setting.ridge_at(lam, self._kind, self._sample)
-        solver.step(lam, evaluations)
-        now, m, d = solver.now, problem.green.rank, problem.dim
-        pair = 16 + min(m * d if m < d else d, 64) + 2 * now.model.weights.shape[1]
-        pair *= problem.points_for(now.model, now.state).dtype.itemsize / 64
-        terms = problem.basis.shape[1]
-        each_pass = now.size * pair + 2 * terms + 30
-        self.work += problem.count * ((evaluations + 25) * each_pass + (now.size + terms) ** 2 / 5)
-        advance(self._setting.bar, rank=m, lam=lam, atoms=now.size)
+        """Set `model`, and its `values` at the sample."""
+        problem, method = self.problem, self._method
+        if isinstance(method, Smoother):
+            self.model = method.model(lam)
+            self.values = problem.evaluate(self.model).values
+        else:
+            evaluations = 45 if problem.moves.turning else 15
+            problem.ridge = self._setting.ridge_at(lam, self._kind, self._sample)
+            method.step(lam, evaluations)
+            self.model, self.values = method.now.model, method.now.state.values
+            self.work += _work_of_round(problem, method.now, evaluations)
+        advance(self._setting.bar, rank=problem.green.rank, lam=lam, atoms=len(self.model.planes))
 
     def network(self, model: Model | None = None) -> Network:
         """Return a model, by default the current one, as a function of the sample's features."""
-        network = self.solver.problem.network(model or self.solver.now.model)
+        network = self.problem.network(model or self.model)
         return composed(network, np.zeros(len(self._stretch)), 1 / self._stretch)
+
+
+def _work_of_round(problem: Problem, now: Iterate, evaluations: int) -> float:
+    m, d, terms = problem.green.rank, problem.dim, problem.basis.shape[1]
+    pair = 16 + min(m * d if m < d else d, 64) + 2 * now.model.weights.shape[1]
+    pair *= problem.points_for(now.model, now.state).dtype.itemsize / 64
+    each_pass = now.size * pair + 2 * terms + 30
+    return float(problem.count * ((evaluations + 25) * each_pass + (now.size + terms) ** 2 / 5))

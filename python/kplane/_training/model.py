@@ -20,7 +20,7 @@ def lengths(rows: Float64Array) -> Float64Array:
 
 def unit_rows(rows: Float64Array) -> Float64Array:
     """Return each row of a matrix divided by its norm. Zero rows stay zero."""
-    return rows / (lengths(rows)[:, None] + TINY**0.5)  # squares underflow below that
+    return rows / (lengths(rows)[:, None] + 1e-150)  # squares underflow below that
 
 
 def inverse_root(matrix: Float64Array) -> Float64Array:
@@ -28,7 +28,9 @@ def inverse_root(matrix: Float64Array) -> Float64Array:
     if not matrix.size:
         return matrix
     factor, failed = lapack.dpotrf(matrix, lower=True)
-    return np.diag(abs(matrix.diagonal()) ** -0.5) if failed else lapack.dtrtri(factor, True)[0]
+    if failed:
+        return np.asarray(np.diag(abs(matrix.diagonal()) ** -0.5))
+    return np.asarray(lapack.dtrtri(factor, lower=True)[0])
 
 
 class Model(NamedTuple):

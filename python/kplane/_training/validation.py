@@ -66,8 +66,8 @@ class Validation:
 
     def judge(self, form: Architecture, kinds: list[Kind]) -> Verdict:
         """Find the best blend, with one stage of each kind, and shares that are whole quarters."""
-        if form.rank == self._sample.X.shape[1] and "free" in kinds:
-            kinds = [kind for kind in kinds if kind != "aligned"]
+        radial = form.rank == self._sample.X.shape[1]
+        kinds = [kind for kind in kinds if kind != ("aligned" if radial else "dense")]
         trails = {kind: self._trail(form, kind) for kind in kinds}
         pieces, blends = min(self._setting.most_networks, 4), []
         for chosen in itertools.combinations_with_replacement(kinds, pieces):
@@ -80,11 +80,12 @@ class Validation:
         doubt = float(np.linalg.norm(lowest - self._held_out.shares * lowest.sum()))
         if not self._setting.loss.quadratic:  # a few confident mistakes, or none, make the error
             doubt = 3 * doubt + 6 / lowest.size
-        # Where the rows cannot tell blends apart, an even one is the safer. In a classifier,
-        # aligned atoms are bold off their axes, and have to earn their place.
-        doubted = "aligned" * (not self._setting.loss.quadratic)
+        # Where the rows cannot tell blends apart, an even one is the safer. Some kinds have to earn
+        # their place: any beside a smoothing spline, and aligned atoms in a classifier.
+        doubted = ["aligned"] * (not self._setting.loss.quadratic)
+        doubted += ["free", "linear"] * ("dense" in kinds)
         unevenness = np.array(
-            [sum(share * (share + (kind == doubted)) for kind, _, share in one) for one in blends]
+            [sum(share * (share + (kind in doubted)) for kind, _, share in one) for one in blends]
         )
         best = int((errors + 2 * doubt * unevenness).argmin())
         return Verdict(float(errors[best]), doubt, form, blends[best], trails)
@@ -144,13 +145,13 @@ class Validation:
                 best, chosen = len(work) - 1, networks
             started = size > 0 or lam < 1e-3
             idle = 0 if error < 0.995 * lowest else idle + started
-            lowest, full = min(lowest, error), full + (size >= 0.9 * self.max_atoms and size > 0)
+            lowest = min(lowest, error)
+            full += kind != "dense" and 0 < size >= 0.9 * self.max_atoms
             spent = full >= 2 or work[-1] * len(folds) > self.budget
             # The error can rest on a plateau, and a small network is cheap to follow further.
             stalled = idle >= (2 if size >= 48 and error > 1.03 * lowest else 4)
             # Once the training rows are all but met, a lower λ changes little.
-            solvers = (member.solver for member in members)
-            misfit = max(float(self._losses(s.now.state.values, s.problem).sum()) for s in solvers)
+            misfit = max(float(self._losses(one.values, one.problem).sum()) for one in members)
             if setting.lam is None and (spent or stalled or misfit < max(error / 100, 1e-6)):
                 break
         slopes = [(net.gradient(sample.X[:1000]) ** 2).mean(axis=(0, 1)) for net in chosen]
