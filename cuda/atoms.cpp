@@ -5,6 +5,7 @@
 #include "frames.hpp"
 #include "limits.hpp"
 #include "profile.hpp"
+#include "stable_kernel.hpp"
 #include "staging.hpp"
 
 namespace kplane::cuda {
@@ -128,6 +129,13 @@ class Schedule {
   AtomPass<T> pass_;
 };
 
+template <class T>
+void run(Call& call, const Green& green, const Parameters& parameters,
+         const AtomRequest<T>& request) {
+  if (request.smoothed) return run_stable_kernel(call, parameters.atoms, request);
+  Schedule<T>(call, green, parameters, request).run();
+}
+
 }  // namespace
 
 template <class T>
@@ -146,7 +154,7 @@ void run_atoms(const AtomSet& atoms, const AtomRequest<T>& request, Placement wh
   };
   run_rows(where, request.point_count, operands, [&](Call& call, Index rows) {
     piece.point_count = rows;
-    Schedule<T>(call, atoms.green, upload(call, atoms), piece).run();
+    run(call, atoms.green, upload(call, atoms), piece);
   });
 }
 
@@ -166,7 +174,7 @@ void run_atoms(const DeviceAtoms& atoms, const AtomRequest<T>& request, Placemen
     find_centres(call, view, centres);
     view.centres = centres;
   }
-  Schedule<T>(call, atoms.green, {view}, request).run();
+  run(call, atoms.green, {view}, request);
 }
 
 template void run_atoms(const AtomSet&, const AtomRequest<float>&, Placement);

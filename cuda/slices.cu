@@ -17,6 +17,7 @@ struct SliceJob {
   Lattice grid;
   TileShape shape;
   const double* phases;
+  Multiplier<T> multiplier;
   ViewScale scale;
   const PointRun* runs;
   const TileTask* tasks;
@@ -122,10 +123,15 @@ class GlobalCells {
 template <class T>
 KPLANE_DEVICE Complex<T> modulation(const SliceJob<T>& job, Index view, const SlicePoint& point) {
   const int rank = job.geometry.view.dims;
-  double turns = 0;
+  double turns = 0, weight = point.weight * job.scale.common;
 #pragma unroll
   for (int a = 0; a < kMaxDim; ++a) {
     if (a < rank) turns += point.k[a] * job.phases[(view + 1) * rank - 1 - a];
+  }
+  if (const T* gain = job.multiplier.at_origin) {
+#pragma unroll
+    for (int a = 0; a < kMaxDim; ++a) gain += std::abs(point.k[a]) * job.multiplier.strides[a];
+    weight *= *gain;
   }
   turns *= 1 / (2 * math::kPi);
   const T half_turns = T(2 * (turns - std::rint(turns)));
@@ -135,8 +141,7 @@ KPLANE_DEVICE Complex<T> modulation(const SliceJob<T>& job, Index view, const Sl
   } else {
     sincospi(half_turns, &phase.im, &phase.re);
   }
-  return phase *
-         T(point.weight * job.scale.common * (job.scale.weights ? job.scale.weights[view] : 1));
+  return phase * T(weight * (job.scale.weights ? job.scale.weights[view] : 1));
 }
 
 template <class T, int kMembers, bool kForward, class Cells>
@@ -220,14 +225,18 @@ Slices<T>::Slices(const Call& call, const SlicePlan<T>& plan, Index chunk)
                        std::ssize(sorted.tasks)});
   }
   geometry_.steps = tables_.add(call, plan.steps);
+  if (plan.multiplier.empty()) return;
+  multiplier_.at_origin = tables_.add(call, plan.multiplier) - plan.view.axes[plan.rank - 1].first;
+  std::reverse_copy(&plan.multiplier_strides[0], &plan.multiplier_strides[plan.rank],
+                    multiplier_.strides);
 }
 
 template <class T>
 void Slices<T>::run(const Call& call, Direction direction, Complex<T>* grids, Complex<T>* views,
                     const Piece& piece, ViewScale scale) const {
   const auto [runs, tasks, count] = chunks_[piece.first_view / chunk_];
-  SliceJob<T> job{windows_, geometry_, grid_, shape_, phases_, scale,
-                  runs,     tasks,     piece, grids,  views};
+  SliceJob<T> job{windows_, geometry_, grid_, shape_, phases_, multiplier_,
+                  scale,    runs,      tasks, piece,  grids,   views};
   if (shape_.side == 0) return run_members<T, 1, GlobalCells<T>>(call, direction, count, job);
   if (members_for(grid_.dims) > 1) run_members<T, members_for(2)>(call, direction, count, job);
   run_members<T, 1>(call, direction, count, job);

@@ -14,6 +14,13 @@ struct ViewScale {
   const double* weights = nullptr;  // of the views, on the device
 };
 
+/// A plan's multiplier, with axes numbered as in a Lattice. Null stands for ones.
+template <class T>
+struct Multiplier {
+  const T* at_origin = nullptr;
+  Index strides[kMaxDim] = {};
+};
+
 template <class T>
 class Slices {
  public:
@@ -37,6 +44,7 @@ class Slices {
   Lattice grid_;
   TileShape shape_;
   const double* phases_;
+  Multiplier<T> multiplier_;
   Index chunk_;
   std::vector<Chunk> chunks_;
 };

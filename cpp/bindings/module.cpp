@@ -16,5 +16,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_frames(module);
   bindings::bind_transform(module);
   bindings::bind_networks(module);
+  bindings::bind_native_space(module);
   bindings::bind_training(module);
 }

@@ -1,6 +1,7 @@
 #include <pybind11/stl/filesystem.h>
 
 #include "data.hpp"
+#include "green/green.hpp"
 #include "kplane/network.hpp"
 #include "support/memory.hpp"
 
@@ -74,6 +75,7 @@ void bind_operators(py::module_& module) {
       .def_property_readonly("operator", &Green::op)
       .def_property_readonly("rank", &Green::rank)
       .def_property_readonly("normalized", &Green::normalized)
+      .def_property_readonly("constant", [](const Green& self) { return self.data().constant; })
       .def("evaluate", filling(&Green::evaluate<float>, &Green::evaluate<double>))
       .def("derivative", filling(&Green::derivative<float>, &Green::derivative<double>));
 }

@@ -7,9 +7,11 @@ from . import _core
 from ._atoms import atoms, correlate, project_tangent, retract
 from ._core import DeviceError, TooLargeError
 from ._frames import frames_from_angles, sample_stiefel, spread_frames, tilt_frames
+from ._native_space import Measure, NativeSpace
 from ._network import Gradients, Network, ReluNetwork
 from ._operators import BesselPotential, FractionalLaplacian, Green, Operator, RadialOperator
 from ._polynomial import Polynomial
+from ._projector import PolynomialProjector
 from ._runtime import (
     active_isa,
     available_isas,
@@ -42,9 +44,12 @@ __all__ = [
     "KPlaneClassifier",
     "KPlaneRegressor",
     "KPlaneTransform",
+    "Measure",
+    "NativeSpace",
     "Network",
     "Operator",
     "Polynomial",
+    "PolynomialProjector",
     "RadialOperator",
     "ReluNetwork",
     "TooLargeError",

@@ -24,7 +24,7 @@ def read_atoms(place: Place, green: Green, frames: ArrayIn, offsets: ArrayIn) ->
     return matrices, shifts
 
 
-class _Operands:
+class Operands:
     """The points and atoms of one call. The atoms are on the host, or beside the points."""
 
     def __init__(
@@ -36,6 +36,11 @@ class _Operands:
         self.points = read_points(place, X, d)
         self.atoms = (_core.Atoms if on_host else _core.DeviceAtoms)(green._native, d, *parameters)
         self.inputs = (self.points,) if on_host else (self.points, *parameters)
+
+    def matrix(self, place: Place, out: ArrayOut | None) -> Data:
+        """Return where to write a value for each point and atom."""
+        shape = (*self.points.shape[:-1], self.count)
+        return place.target(shape, self.points.dtype, out, *self.inputs)
 
 
 def atoms(
@@ -54,10 +59,9 @@ def atoms(
     `Network` and `correlate` multiply by this matrix and by its transpose without forming it.
     """
     place = locate(X, device, stream)
-    given = _Operands(place, X, frames, offsets, green)
-    points = given.points
-    target = place.target((*points.shape[:-1], given.count), points.dtype, out, *given.inputs)
-    given.atoms.matrix(points, target, bool(check_finite), place.native)
+    given = Operands(place, X, frames, offsets, green)
+    target = given.matrix(place, out)
+    given.atoms.matrix(given.points, target, bool(check_finite), place.native)
     return place.deliver(target, out)
 
 
@@ -78,7 +82,7 @@ def correlate(
     Residuals shaped (M,) or (M, q) give (N,) or (N, q), in the precision of `X`.
     """
     place = locate(X, device, stream)
-    given = _Operands(place, X, frames, offsets, green)
+    given = Operands(place, X, frames, offsets, green)
     points = given.points
     values = place.read(residuals, "residuals", points.dtype)
     outputs = output_shape(values, points.shape[:-1], "residuals")

@@ -99,6 +99,11 @@ def _radial_from_samples(samples: Float64Array, null_degree: int) -> RadialOpera
     return RadialOperator(lambda _: samples, null_degree)
 
 
+def require_operator(operator: object) -> None:
+    if not isinstance(operator, Operator):
+        raise ValueError(f"operator must be one such as FractionalLaplacian, got {operator!r}")
+
+
 _KINDS: dict[int, type[Operator]] = {1: FractionalLaplacian, 2: BesselPotential, 3: RadialOperator}
 
 
@@ -106,8 +111,7 @@ class Green:
     """The Green's function ρ of an operator at a rank, as made by `operator.green(m)`."""
 
     def __init__(self, operator: Operator, m: int, normalized: bool = False) -> None:
-        if not isinstance(operator, Operator):
-            raise ValueError(f"operator must be one such as FractionalLaplacian, got {operator!r}")
+        require_operator(operator)
         self._native = _core.Green(operator._native, as_integer(m, "m"), bool(normalized))
 
     @classmethod

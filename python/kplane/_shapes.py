@@ -50,3 +50,10 @@ def per_feature(values: ArrayLike, d: int, name: str) -> Float64Array:
     """Return d values, from that many or from one number."""
     array = as_float64(values, name)
     return as_shaped(np.full(d, array) if array.ndim == 0 else array, (d,), name)
+
+
+def grid_points(shape: Shape, spacing: ArrayLike) -> Float64Array:
+    """Return the points of a centred grid, shaped (*shape, d)."""
+    indices = np.moveaxis(np.indices(shape), 0, -1)
+    points: Float64Array = (indices - (np.array(shape) - 1) / 2) * np.asarray(spacing)
+    return points

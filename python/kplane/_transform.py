@@ -15,11 +15,11 @@ from ._runtime import load_cufft
 Window = Literal["shepp-logan", "cosine", "hamming", "hann"] | None
 
 
-class _Options(NamedTuple):
-    out: ArrayOut | None
-    check_finite: bool
-    device: Device
-    stream: Stream
+class CallOptions(NamedTuple):
+    out: ArrayOut | None = None
+    check_finite: bool = True
+    device: Device = None
+    stream: Stream = None
 
 
 class KPlaneTransform:
@@ -151,7 +151,7 @@ class KPlaneTransform:
     ) -> ArrayOut:
         """Return the views of the volume `f`."""
         return self._from_volume(
-            self._native.forward, f, _Options(out, check_finite, device, stream)
+            self._native.forward, f, CallOptions(out, check_finite, device, stream)
         )
 
     def adjoint(
@@ -165,7 +165,7 @@ class KPlaneTransform:
     ) -> ArrayOut:
         """Apply the exact transpose of the transform to the views `g`: no weights, no filter."""
         return self._from_views(
-            self._native.adjoint, g, self._shape, _Options(out, check_finite, device, stream)
+            self._native.adjoint, g, self._shape, CallOptions(out, check_finite, device, stream)
         )
 
     def normal(
@@ -199,7 +199,7 @@ class KPlaneTransform:
             self._native.filter,
             g,
             self._views_shape,
-            _Options(out, check_finite, device, stream),
+            CallOptions(out, check_finite, device, stream),
             _as_window(window),
         )
 
@@ -218,7 +218,7 @@ class KPlaneTransform:
         x runs over the grid, or over `points` of shape (M, d), which gives (..., M). Points may
         have more leading axes than one, and the result then has them too.
         """
-        options = _Options(out, check_finite, device, stream)
+        options = CallOptions(out, check_finite, device, stream)
         if points is None:
             return self._from_views(self._native.backproject, g, self._shape, options)
         x = locate(g, device, stream).read(points, "points", FLOAT64)
@@ -245,7 +245,7 @@ class KPlaneTransform:
             self._native.fbp,
             g,
             self._shape,
-            _Options(out, check_finite, device, stream),
+            CallOptions(out, check_finite, device, stream),
             _as_window(window),
         )
 
@@ -263,7 +263,7 @@ class KPlaneTransform:
         return self._from_volume(
             self._native.fbp_adjoint,
             f,
-            _Options(out, check_finite, device, stream),
+            CallOptions(out, check_finite, device, stream),
             _as_window(window),
         )
 
@@ -287,7 +287,7 @@ class KPlaneTransform:
         )
 
     def _from_volume(
-        self, call: Callable[..., None], f: ArrayIn, options: _Options, *extra: str | None
+        self, call: Callable[..., None], f: ArrayIn, options: CallOptions, *extra: str | None
     ) -> ArrayOut:
         return _apply(call, f, "the volume f", self._shape, self._views_shape, options, extra)
 
@@ -296,7 +296,7 @@ class KPlaneTransform:
         call: Callable[..., None],
         g: ArrayIn,
         shape: Shape,
-        options: _Options,
+        options: CallOptions,
         *extra: Data | str | None,
     ) -> ArrayOut:
         return _apply(call, g, "the views g", self._views_shape, shape, options, extra)
@@ -308,7 +308,7 @@ def _apply(
     name: str,
     core: Shape,
     result: Shape,
-    options: _Options,
+    options: CallOptions,
     extra: tuple[Data | str | None, ...],
 ) -> ArrayOut:
     """Map the trailing axes `core` of `values` to `result`. `extra` is a window or points."""

@@ -117,9 +117,11 @@ class CupyArray(Array, np.lib.mixins.NDArrayOperatorsMixin):
     def T(self):
         return CupyArray(self._values.T, self._gpu)
 
-    sum, mean, max, argmin = (
-        functools.partialmethod(lambda self, f, **options: _in_numpy(f, self, **options), f)
-        for f in (np.sum, np.mean, np.max, np.argmin)
+    sum, mean, max, argmin, reshape = (
+        functools.partialmethod(
+            lambda self, f, *rest, **named: _in_numpy(f, self, *rest, **named), f
+        )
+        for f in (np.sum, np.mean, np.max, np.argmin, np.reshape)
     )
 
 

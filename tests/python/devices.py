@@ -61,6 +61,7 @@ CALLS = {
     kp.Network: dict.fromkeys(
         ["__call__", "gradient", "value_and_gradient", "backward"], "X residuals"
     ),
+    kp.NativeSpace: {"kernel": "X frames offsets", "analyze": "f", "seminorm": "f"},
     kp.Polynomial: dict.fromkeys(["__call__", "gradient", "basis"], "X"),
     kp.Green: dict.fromkeys(["__call__", "derivative"], "r"),
 }
@@ -80,6 +81,8 @@ def _moved(library, call, data):
     def down(result):
         if isinstance(result, tuple):
             return getattr(type(result), "_make", tuple)(map(down, result))
+        if call.__name__ == "seminorm":  # which is always on the host
+            return result
         assert result is None or isinstance(result, library.type)
         return None if result is None else library.down(result)
 

@@ -32,6 +32,9 @@ class Operator {
   /// The power of |ω| with which the symbol grows. It is measured for a radial operator.
   double order() const { return order_; }
 
+  /// The power of |ω| with which the symbol vanishes at the origin, or 0.
+  double zero_order() const;
+
   /// The highest degree of the polynomials that the operator annihilates, or −1.
   Index null_degree() const { return null_degree_; }
 

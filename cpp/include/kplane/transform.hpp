@@ -10,6 +10,8 @@
 
 namespace kplane {
 
+class Operator;
+
 /// The largest dimension of a grid.
 constexpr int kMaxDim = 8;
 
@@ -91,6 +93,9 @@ class Transform {
                    CallOptions options = {}) const;
 
  private:
+  friend class Analysis;
+  Transform(TransformSpec spec, const Operator* analysed);
+
   struct Impl;
   std::shared_ptr<const Impl> impl_;
 };

@@ -39,6 +39,7 @@ void run_atoms(const AtomSet& atoms, const AtomRequest<T>& request, Placement wh
   if (atoms.heaviest > 0 && !std::isnormal(T(atoms.heaviest * green.constant)))
     green.constant_as<T>();
   if (where.uses_device()) return cuda::run_atoms(atoms, request, where);
+  if (request.smoothed) return cpu::run_stable_kernel(atoms, request);
   cpu::run_atoms(atoms, request);
 }
 

@@ -13,6 +13,8 @@
 
 namespace kplane {
 
+class SmoothedGreen;
+
 struct AtomSet : Atoms {
   /// Atoms without weights have no outputs.
   explicit AtomSet(Atoms atoms, std::vector<double> atom_weights = {}, Index output_count = 0,
@@ -62,6 +64,9 @@ struct AtomRequest {
   double* offset_gradients = nullptr;  // (atoms, rank); null or not with the frames'
   double* frame_gradients = nullptr;   // (atoms, rank, dim)
   T* rounded_correlations = nullptr;   // in place of `correlations`, for arrays on a device
+
+  /// Makes the matrix that of the stable kernel: each atom less its projection.
+  const SmoothedGreen* smoothed = nullptr;
 
   /// Of each point.
   Index gradients() const { return residuals ? 1 : outputs; }

@@ -1,4 +1,5 @@
-// The matrix of atoms and its transpose, for parameters on the host or on a device.
+// The matrix of atoms, its transpose and the stable kernel, for parameters on the host or on a
+// device.
 #include "kplane/atoms.hpp"
 
 #include <algorithm>
@@ -6,6 +7,8 @@
 #include "atoms/atom_set.hpp"
 #include "atoms/checks.hpp"
 #include "green/green.hpp"
+#include "kplane/native_space.hpp"
+#include "native/smoothed_green.hpp"
 
 namespace kplane {
 namespace {
@@ -26,16 +29,20 @@ void run_atoms(const DeviceAtoms& atoms, const AtomRequest<T>& request, Placemen
 
 template <class T, class Source>
 void write_matrix(const Source& atoms, std::span<const T> points, std::span<T> out,
-                  RunOptions options) {
+                  RunOptions options, const SmoothedGreen* smoothed = nullptr) {
   const Index size = size_of(atoms, options), count = check_points(points, atoms.dim, options);
   require_size(out, count, size, "out");
   run_atoms(atoms,
             AtomRequest<T>{.points = points.data(),
                            .point_count = count,
                            .check_finite = options.check_finite,
-                           .matrix = out.data()},
+                           .matrix = out.data(),
+                           .smoothed = smoothed},
             options.where);
-  if (options.where.uses_device()) atoms.green.data().template check_result<T>(out, options);
+  if (!options.where.uses_device() || !options.check_finite) return;
+  if (all_finite(out.data(), std::ssize(out), options.where)) return;
+  if (smoothed) smoothed->fail_overflow(kPrecisionName<T>);
+  atoms.green.data().fail_overflow(kPrecisionName<T>);
 }
 
 template <class T, class Source>
@@ -89,9 +96,23 @@ void correlate(const DeviceAtoms& atoms, std::span<const T> points, std::span<co
   write_correlations(atoms, points, residuals, outputs, out, options);
 }
 
-#define KPLANE_INSTANTIATE(Source, T)                                                          \
-  template void atom_matrix(Source, std::span<const T>, std::span<T>, RunOptions);             \
-  template void correlate(Source, std::span<const T>, std::span<const T>, Index, std::span<T>, \
+template <class T>
+void NativeSpace::kernel(Atoms atoms, std::span<const T> points, std::span<T> out,
+                         RunOptions options) const {
+  const SmoothedGreen* smoothed = smoothed_for(atoms.green, atoms.dim);
+  write_matrix(AtomSet(std::move(atoms)), points, out, options, smoothed);
+}
+
+template <class T>
+void NativeSpace::kernel(const DeviceAtoms& atoms, std::span<const T> points, std::span<T> out,
+                         RunOptions options) const {
+  write_matrix(atoms, points, out, options, smoothed_for(atoms.green, atoms.dim));
+}
+
+#define KPLANE_INSTANTIATE(Source, T)                                                            \
+  template void atom_matrix(Source, std::span<const T>, std::span<T>, RunOptions);               \
+  template void NativeSpace::kernel(Source, std::span<const T>, std::span<T>, RunOptions) const; \
+  template void correlate(Source, std::span<const T>, std::span<const T>, Index, std::span<T>,   \
                           RunOptions)
 
 KPLANE_INSTANTIATE(Atoms, float);

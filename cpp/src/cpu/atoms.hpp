@@ -8,4 +8,8 @@ namespace kplane::cpu {
 template <class T>
 void run_atoms(const AtomSet& atoms, const AtomRequest<T>& request);
 
+/// The same for a request with `smoothed`.
+template <class T>
+void run_stable_kernel(const AtomSet& atoms, const AtomRequest<T>& request);
+
 }  // namespace kplane::cpu

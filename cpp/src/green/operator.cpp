@@ -98,6 +98,10 @@ std::vector<double> Operator::symbol_frequencies() {
   return frequencies;
 }
 
+double Operator::zero_order() const {
+  return symbol_ ? symbol_->zero_order : kind_ == Kind::bessel_potential ? 0 : order_;
+}
+
 double Operator::symbol(double frequency) const {
   require(std::isfinite(frequency), "frequencies must be finite, got ", frequency);
   frequency = std::abs(frequency);

@@ -1,9 +1,7 @@
 #include "green/samples.hpp"
 
-#include <Eigen/Core>
-#include <Eigen/LU>
-
 #include "cpu/parallel.hpp"
+#include "green/chebyshev.hpp"
 #include "math/profile.hpp"
 
 namespace kplane {
@@ -34,19 +32,12 @@ ProfileSamples sample_matern(double nu) {
   return samples;
 }
 
-// Each piece interpolates the function at Chebyshev nodes.
 template <class T>
 std::vector<T> fit_pieces(LogGrid radii, const std::vector<double>& samples, double below,
                           double above) {
   constexpr int kTerms = math::Table<T>::kTerms, kPerOctave = 1U << math::Table<T>::kBits;
-  using Vector = Eigen::Matrix<double, kTerms, 1>;
-  Vector nodes;
-  Eigen::Matrix<double, kTerms, kTerms> powers;
-  for (int k = 0; k < kTerms; ++k) {
-    nodes[k] = 0.5 * std::cos(math::kPi * (k + 0.5) / kTerms);
-    for (int j = 0; j < kTerms; ++j) powers(k, j) = std::pow(nodes[k], j);
-  }
-  const auto solver = powers.partialPivLu();
+  using Fit = ChebyshevFit<kTerms>;
+  const Fit fit;
 
   const int count = (radii.last_octave - radii.first_octave) * kPerOctave;
   std::vector<T> pieces((count + 2) * kTerms);
@@ -56,12 +47,12 @@ std::vector<T> fit_pieces(LogGrid radii, const std::vector<double>& samples, dou
     // A window of whole octaves keeps the positions small, and so exact.
     const int octave = piece / kPerOctave, start = std::max(octave - 1, 0);
     const auto window = std::span(samples).subspan(start * LogGrid::kPerOctave);
-    Vector values;
+    typename Fit::Vector values;
     for (int k = 0; k < kTerms; ++k) {
-      const double mantissa = 1 + (piece % kPerOctave + 0.5 + nodes[k]) / kPerOctave;
+      const double mantissa = 1 + (piece % kPerOctave + 0.5 + Fit::node(k)) / kPerOctave;
       values[k] = interpolate(window, (octave - start + std::log2(mantissa)) * LogGrid::kPerOctave);
     }
-    const Vector terms = solver.solve(values);
+    const auto terms = fit.terms(values);
     for (int k = 0; k < kTerms; ++k) pieces[(piece + 1) * kTerms + k] = T(terms[k]);
   }
   return pieces;

@@ -1,6 +1,7 @@
 // The checked geometry of a scan, and what follows from it alone.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "kplane/transform.hpp"
@@ -22,6 +23,9 @@ struct Geometry {
   PerAxis<double> detector_spacing{};
   std::vector<double> matrices;  // views × rank × dim
   std::vector<double> offsets;   // views × rank
+  /// If set, it multiplies every view's Fourier series. It is even along each axis, and is given
+  /// at the frequencies 0 … period / 2 of each, in C order.
+  std::shared_ptr<const std::vector<double>> multiplier;
 
   Geometry() = default;
   /// From a resolved specification.

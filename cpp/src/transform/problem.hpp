@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "device/cache.hpp"
+#include "transform/analysis.hpp"
 #include "transform/scan.hpp"
 #include "transform/stack.hpp"
 
@@ -15,9 +16,10 @@ struct Problem {
   Stack stack;
   DeviceCache on_devices;
 
-  explicit Problem(TransformSpec given)
+  /// With an operator, the views are densities in its native space.
+  Problem(TransformSpec given, const Operator* analysed)
       : spec(resolve(std::move(given))),
-        geometry(spec),
+        geometry(analysed ? for_analysis(Geometry(spec), *analysed) : Geometry(spec)),
         stack(geometry),
         layer_(stack.layer, spec.weights) {
     if (stack.axes > 0) whole_.emplace(geometry, spec.weights);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cpu/padded_fft.hpp"
+#include "green/spherical_mean.hpp"
 #include "math/filter.hpp"
 
 namespace kplane {
@@ -72,11 +73,18 @@ void add_outer_product(double factor, const std::vector<double>* vectors, int di
   }
 }
 
-/// For odd k, |ω|^k is a mixture ∫ exp(−τ|ω|²) τ^(−k/2−1) dτ / Γ(−k/2) of Gaussians, up to a
-/// polynomial. They are separable, and only the wide ones wrap: this swaps each of those for its
-/// cut version.
-void cut_tails(int power, int dims, const PerAxis<Index>& periods, const PerAxis<double>& spacing,
-               std::vector<double>& ramp) {
+// BallRamp's table. Past its end the tail is under 1e-4 of |ω|^k.
+constexpr double kTailStep = 0.04;
+constexpr Index kTailEntries = 2500;
+
+}  // namespace
+
+// Unless k is even, |ω|^k is a mixture ∫ exp(−τ|ω|²) τ^(−k/2−1) dτ / Γ(−k/2) of Gaussians, up to a
+// polynomial. They are separable, and only the wide ones wrap: this swaps each of those for its cut
+// version.
+void cut_tails(double factor, double power, int dims, const PerAxis<Index>& periods,
+               const PerAxis<double>& spacing, std::vector<double>& ramp) {
+  if (std::fmod(power, 2) == 0) return;
   constexpr double kLogStep = 0.25;  // of the Gaussians' widths
   std::vector<CosineTransform> transforms;
   PerAxis<double> narrowest{};  // that an axis both resolves and cuts
@@ -87,7 +95,8 @@ void cut_tails(int power, int dims, const PerAxis<Index>& periods, const PerAxis
     widest = std::max(widest, 15 * double(periods[a]) * spacing[a]);
   }
   const auto share = [&](double width) {
-    return 2 * kLogStep * std::pow(width * width / 2, -power / 2.0) / std::tgamma(-power / 2.0);
+    return 2 * factor * kLogStep * std::pow(width * width / 2, -power / 2) /
+           std::tgamma(-power / 2);
   };
   double width = *std::min_element(narrowest.begin(), narrowest.begin() + dims);
   while (width < widest) {
@@ -111,26 +120,6 @@ void cut_tails(int power, int dims, const PerAxis<Index>& periods, const PerAxis
   ramp[0] -= share(width) / (1 - std::exp(-power * kLogStep));
 }
 
-/// The mean of cos(x · u₁) over unit vectors u in R^dims.
-double spherical_cosine(int dims, double x) {
-  if (dims == 1) return std::cos(x);
-  const int nodes = 16 + int(x / 2);
-  double sum = 0, total = 0;
-  for (int i = 0; i < nodes; ++i) {
-    const double angle = kPi / 2 * (i + 0.5) / nodes,
-                 density = integer_power(std::sin(angle), dims - 2);
-    sum += density * std::cos(x * std::cos(angle));
-    total += density;
-  }
-  return sum / total;
-}
-
-// BallRamp's table. Past its end the tail is under 1e-4 of |ω|^k.
-constexpr double kTailStep = 0.04;
-constexpr Index kTailEntries = 2500;
-
-}  // namespace
-
 std::vector<double> box_ramp(int power, int dims, const PerAxis<Index>& periods,
                              const PerAxis<double>& spacing) {
   if (dims == 1) return line_ramp(power, periods[0], spacing[0]);
@@ -145,12 +134,12 @@ std::vector<double> box_ramp(int power, int dims, const PerAxis<Index>& periods,
     }
     ramp.push_back(integer_power(std::sqrt(square), power));
   } while (advance(index, counts, dims));
-  if (power % 2) cut_tails(power, dims, periods, spacing, ramp);
+  cut_tails(1, power, dims, periods, spacing, ramp);
   return ramp;
 }
 
 // Far out, the response is C / r^(dims + k), and it is zero for even k. So the tail's multiplier at
-// x is C · S(dims) · x^k · ∫ₓ^∞ spherical_cosine(u) u^(−k−1) du.
+// x is C · S(dims) · x^k · ∫ₓ^∞ Λ_(dims/2)(u) u^(−k−1) du.
 BallRamp::BallRamp(int power, int dims) : power_(power) {
   if (power % 2 == 0) return;
   const double constant = std::pow(2, power) * std::tgamma((dims + power) / 2.0) *
@@ -160,8 +149,9 @@ BallRamp::BallRamp(int power, int dims) : power_(power) {
   double integral = 0;
   for (Index i = 2 * kTailEntries; i > 0; --i) {
     const double x = double(i) * kTailStep;
-    integral += spherical_cosine(dims, x + kTailStep / 2) *
-                (integer_power(1 / x, power) - integer_power(1 / (x + kTailStep), power));
+    double mean = 0;
+    spherical_means(dims / 2.0, x + kTailStep / 2, {&mean, 1});
+    integral += mean * (integer_power(1 / x, power) - integer_power(1 / (x + kTailStep), power));
     if (i <= kTailEntries) tail_[i] *= integer_power(x, power) * integral;
   }
 }

@@ -16,6 +16,10 @@ namespace kplane {
 std::vector<double> box_ramp(int power, int dims, const PerAxis<Index>& periods,
                              const PerAxis<double>& spacing);
 
+/// Adds to such a table what the cut changes in factor · |ω|^power, for any power from 0 up.
+void cut_tails(double factor, double power, int dims, const PerAxis<Index>& periods,
+               const PerAxis<double>& spacing, std::vector<double>& ramp);
+
 /// The multiplier of the response cut to a ball, at any frequency. It serves directions that are
 /// not axes of the FFT.
 class BallRamp {

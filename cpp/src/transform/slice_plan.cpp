@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "math/slice.hpp"
 #include "support/errors.hpp"
@@ -32,6 +33,24 @@ double count_points(const Geometry& geometry, const FftLayout& view) {
     points *= double(view.axes[a].count) * std::min(1.0, geometry.detector_spacing[a] / finest);
   }
   return points;
+}
+
+template <class T>
+void lay_out_multiplier(const std::vector<double>& values, SlicePlan<T>& plan) {
+  const FftAxis& last = plan.view.axes[plan.rank - 1];
+  PerAxis<Index> shape{};
+  for (int a = 0; a < plan.rank; ++a) shape[a] = plan.view.axes[a].period / 2 + 1;
+  const Index length = std::exchange(shape[plan.rank - 1], last.count);
+  plan.multiplier_strides = dense_strides(shape, plan.rank);
+  plan.multiplier.reserve(product(shape, plan.rank));
+  for (Index line = 0; line < std::ssize(values); line += length) {
+    for (Index k = last.first; k < last.first + last.count; ++k)
+      plan.multiplier.push_back(T(values[line + std::abs(k)]));
+  }
+  const auto [least, most] = std::ranges::minmax(plan.multiplier);
+  require(std::isnormal(std::max(-least, most)) || values.size() == 1,
+          "with this spacing the operator's symbol is out of the range of ",
+          sizeof(T) == 4 ? "float32" : "float64", ": use other units");
 }
 
 }  // namespace
@@ -83,6 +102,7 @@ SlicePlan<T>::SlicePlan(const Geometry& geometry, double tol)
     }
   }
 
+  if (geometry.multiplier) lay_out_multiplier(*geometry.multiplier, *this);
   forward_scale = backproject_scale = 1;
   for (int a = 0; a < rank; ++a) {
     const FftAxis& axis = view.axes[a];

@@ -38,6 +38,11 @@ struct SlicePlan {
   std::vector<double> steps;      // views × rank × dim: cells of the spectrum a frequency
   std::vector<double> phases;     // views × rank: radians a frequency, which shift the view
 
+  /// The geometry's multiplier, or empty. Its last axis has all of the view's frequencies, and the
+  /// others go by magnitude.
+  std::vector<T> multiplier;
+  PerAxis<Index> multiplier_strides{};
+
   double forward_scale;      // ∏ spacing / ∏ (period · detector spacing)
   double backproject_scale;  // 1 / ∏ period
 

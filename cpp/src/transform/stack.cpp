@@ -55,7 +55,8 @@ Stack::Stack(const Geometry& geometry) {
   std::vector<int> rows, columns;
   PerAxis<bool> stacked{};
   for (int a = 0; a < geometry.rank; ++a) {
-    const bool allowed = axes + 1 < geometry.rank && geometry.rank < geometry.dim;
+    const bool allowed =
+        axes + 1 < geometry.rank && geometry.rank < geometry.dim && !geometry.multiplier;
     const auto pairing = allowed ? pair_axis(geometry, a) : std::nullopt;
     const Index samples = geometry.detector_shape[a];
     if (!pairing) {
@@ -89,6 +90,7 @@ Stack::Stack(const Geometry& geometry) {
     layer.detector_spacing[layer.rank++] = geometry.detector_spacing[a];
   }
   layer.views = geometry.views;
+  layer.multiplier = geometry.multiplier;
   for (Index p = 0; p < geometry.views; ++p) {
     for (int a : rows) {
       layer.offsets.push_back(geometry.offset(p, a));

@@ -17,7 +17,8 @@ struct LayerLayout {
 };
 
 /// An axis is stacked if it is a detector axis of every view, and the two have the same samples.
-/// With no such axis, there is one layer: the whole problem.
+/// With no such axis, or with a multiplier, which joins the layers, there is one layer: the whole
+/// problem.
 struct Stack {
   Geometry layer;
   int axes = 0;

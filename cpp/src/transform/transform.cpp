@@ -15,7 +15,7 @@ struct Transform::Impl {
   cpu::TransformEngine<float> single{problem};
   cpu::TransformEngine<double> twice{problem};
 
-  explicit Impl(TransformSpec spec) : problem(std::move(spec)) {}
+  Impl(TransformSpec spec, const Operator* analysed) : problem(std::move(spec), analysed) {}
 
   template <class T>
   void call(TransformRequest<T> request, CallOptions options) const {
@@ -53,6 +53,8 @@ struct Transform::Impl {
     }
     double weight = 1;
     for (double given : problem.spec.weights) weight = std::max(weight, given);
+    if (const auto& multiplier = problem.geometry.multiplier)
+      weight = std::max(weight, cpu::max_magnitude(multiplier->data(), std::ssize(*multiplier)));
     return worst * (problem.geometry.dim + problem.geometry.rank) + std::log(weight);
   }();
 };
@@ -65,7 +67,10 @@ Window window_from_name(std::string_view name) {
   fail("window must be 'shepp-logan', 'cosine', 'hamming', 'hann' or none, got '", name, "'");
 }
 
-Transform::Transform(TransformSpec spec) : impl_(std::make_shared<const Impl>(std::move(spec))) {
+Transform::Transform(TransformSpec spec) : Transform(std::move(spec), nullptr) {}
+
+Transform::Transform(TransformSpec spec, const Operator* analysed)
+    : impl_(std::make_shared<const Impl>(std::move(spec), analysed)) {
   // Plans are built on first use, but one that could never fit is refused now.
   const Geometry& layer = impl_->problem.stack.layer;
   double padded = sizeof(float), view = sizeof(float);

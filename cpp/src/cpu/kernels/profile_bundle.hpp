@@ -18,6 +18,12 @@ struct Bundle {
 
   struct Mask {
     xsimd::batch_bool<T> parts[kCount];
+
+    KPLANE_INLINE friend bool any(const Mask& mask) {
+      auto merged = mask.parts[0];
+      unrolled<kCount>([&](int k) KPLANE_INLINE_LAMBDA { merged = merged | mask.parts[k]; });
+      return xsimd::any(merged);
+    }
   };
 
   Bundle() = default;
@@ -70,6 +76,10 @@ struct Bundle {
 
   KPLANE_INLINE friend Bundle sqrt(const Bundle& x) {
     return from([&](int k) { return xsimd::sqrt(x.parts[k]); });
+  }
+
+  KPLANE_INLINE friend Bundle abs(const Bundle& x) {
+    return from([&](int k) { return xsimd::abs(x.parts[k]); });
   }
 
   V parts[kCount];

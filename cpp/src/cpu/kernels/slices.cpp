@@ -340,6 +340,14 @@ void modulate(const Slices<T>& slices, const FftLayout& layout, const Modulation
         const Vec<T> phase = complex_product<T>(load<Vec<T>>(table + at), common);
         store_first(line + at, complex_product<T>(load_first(line + at, to - at), phase), to - at);
       }
+      if (const T* gains = plan.multiplier.data()) {
+        for (int a = 0; a < outer; ++a)
+          gains += (k[a] < 0 ? -k[a] : k[a]) * plan.multiplier_strides[a];
+        for (Index i = from / 2; i < to / 2; ++i) {
+          const T gain = gains[i];
+          line[2 * i] *= gain, line[2 * i + 1] *= gain;
+        }
+      }
       for (Index at = to, end = 2 * counts[outer]; at < end; at += kLanes<T>) {
         store_first(line + at, Vec<T>{}, end - at);
       }
