@@ -21,7 +21,7 @@ SITE = BUILD / "site"
 SANITISED_TESTS = (
     "has_its_transpose and (2-1 or 3-2 or 4-2 or plane or tilt-turned) or weighted_mean"
     " and 3-2 or shift_and_scale or documented_stream or retraction or skip_connection or splines"
-    " or parameters_may"
+    " or parameters_may or same_entries or density_of_a_gaussian and 3-3-2"
 )
 
 
@@ -76,10 +76,15 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         ),
         sanitizer("memcheck"),
         sanitizer("racecheck"),
-        benchmark("gpu_transform", 90, "0 2 5 6 7 1 4 3", "0 6 7"),
+        benchmark("gpu_transform", 80, "0 2 5 6 7 1 4 3", "0 6 7"),
         benchmark("atoms", 70, "0 1 2 3", "5"),
         benchmark("haar", 20, "3 4", "3"),
-        benchmark("solver", 60, "2 --rounds 3", "0 --rounds 3"),
+        Step(
+            "benchmark: native_space",
+            25,
+            [*python, "bench/python/native_space.py", "--device", device],
+        ),
+        benchmark("solver", 50, "2 --rounds 3", "0 --rounds 3"),
     ]
 
 

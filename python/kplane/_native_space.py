@@ -262,8 +262,8 @@ class NativeSpace:
         maps = network.frames / scale
         stretches = np.linalg.norm(maps[:, 0], axis=1)
         offsets = (network.offsets + maps @ network.shift) / stretches[:, None]
-        factors = network.green._native.constant / self._green._native.constant
-        factors *= stretches ** (self.operator.order - self.rank)
+        ratio = network.green._native.constant / self._green._native.constant
+        factors = ratio * stretches ** (self.operator.order - self.rank)
         weights = (network.weights.T * factors).T
         return Network(self._green, maps / stretches[:, None, None], offsets, weights)
 

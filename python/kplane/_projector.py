@@ -130,7 +130,7 @@ class PolynomialProjector:
         return _core.Polynomial.monomial_count(self._dim, self._degree)
 
     def _combine_duals(self, moments: Float64Array, X: ArrayLike) -> Float64Array:
-        return self.duals(X) @ moments
+        return np.asarray(self.duals(X) @ moments)
 
     def _at_points(self, write: Callable[..., None], X: ArrayLike) -> Float64Array:
         points = read_points(CPU, as_float64(X, "X"), self._dim)

@@ -50,7 +50,7 @@ def projected_atom(rho, frame, offset, x, degree):
 
 
 def taylor_remainder(power, y, t, degree):
-    """What the Taylor polynomial at 0 leaves of |y - t|^power, times log |y - t| if that is even."""
+    """The remainder at 0 of |y - t|^power, times log |y - t| if the power is even."""
     with mpmath.workdps(150):
 
         def along_ray(step):

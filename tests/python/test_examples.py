@@ -1,6 +1,7 @@
 """The examples run, and the measured scans come out as they should."""
 
 import os
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def measured(name):
     [
         ("demo", None),
         ("atom_ranks", None),
+        pytest.param("function_to_network", None, marks=pytest.mark.slow),
         pytest.param("fit_each_rank", None, marks=pytest.mark.slow),
         pytest.param("planted_subspace", None, marks=pytest.mark.slow),
         ("data_exchange", "tooth.h5"),
@@ -38,6 +40,17 @@ def test_example_draws_a_picture(script, data, tmp_path, monkeypatch):
     plt.close("all")
     (picture,) = tmp_path.glob("out/*.png")
     assert plt.imread(picture)[..., :3].std() > 0.1
+
+
+def test_the_page_of_theorems_runs_and_names_tests_that_exist():
+    page = (EXAMPLES.parent / "docs/native-space.md").read_text()
+    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    named = set(re.findall(r"`(test_\w+)`", page))
+    assert len(named) > 10
+    assert named <= set(re.findall(r"def (test_\w+)", tests))
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["small"]([[0, 0], [5, 0]]) == pytest.approx([1, 0], abs=0.1)
 
 
 def test_the_tooth_projects_back_onto_its_measurements():

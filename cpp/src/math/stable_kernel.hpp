@@ -149,31 +149,35 @@ struct StableKernel {
     return sum;
   }
 
-  /// ρ − T[ρ], by the recurrence of the Gegenbauer polynomials. That of r^power log r is its
-  /// derivative with respect to the power.
+  /// ρ − T[ρ], by the recurrence of the Gegenbauer polynomials.
   template <bool kLogarithmic, class V>
   KPLANE_FORMULA V rest(V along, V square, V unit, V gain) const {
-    V last(1), before(0), last_slope(0), slope_before(0);
-    const auto step = [&](int k, V a, V b) {
-      const T inverse = 1 / T(k), fall = T(2 + smoothed.power) * inverse;
-      const V first = a * V(2 - fall), second = b * V(fall - 1);
-      if constexpr (kLogarithmic) {
-        const V slope =
-            first * last_slope + (second * slope_before + (b * before - a * last) * V(inverse));
-        slope_before = last_slope, last_slope = slope;
-      }
-      const V next = first * last + second * before;
-      before = last, last = next;
-      return kLogarithmic ? last_slope : last;
+    struct Terms {
+      V last, before;
     };
-    const V scaled = unit * gain;
-    V sum(0);
+    const auto step = [&](Terms now, int k, V a, V b) {
+      const T fall = T(2 + smoothed.power) / T(k);
+      return Terms{a * V(2 - fall) * now.last + b * V(fall - 1) * now.before, now.last};
+    };
+    // The terms of r^power log r are the derivatives of those of r^power with respect to the power.
+    // Those end at the degree, and two steps later the derivatives follow their recurrence alone.
+    Terms plain{V(1), V(0)}, logged{V(0), V(0)};
+    const auto step_both = [&](int k, V a, V b) {
+      if constexpr (kLogarithmic) {
+        logged = step(logged, k, a, b);
+        logged.last = logged.last + (b * plain.before - a * plain.last) * V(1 / T(k));
+      }
+      plain = step(plain, k, a, b);
+    };
+    const V scaled = unit * gain, a = along * unit, b = square * unit * unit;
     int k = 1;
-    for (; k <= smoothed.degree + 1; ++k) sum = step(k, along * scaled, square * scaled * scaled);
-    before *= gain, slope_before *= gain;
-    for (; k <= smoothed.degree + terms; ++k)
-      sum = sum + step(k, along * unit, square * unit * unit);
-    return sum;
+    for (; k <= smoothed.degree + 1; ++k) step_both(k, along * scaled, square * scaled * scaled);
+    plain.before *= gain, logged.before *= gain;
+    V sum = kLogarithmic ? logged.last : plain.last;
+    step_both(k, a, b);
+    Terms now = kLogarithmic ? logged : plain;
+    while (++k <= smoothed.degree + terms) sum = sum + now.last, now = step(now, k, a, b);
+    return sum + now.last;
   }
 };
 

@@ -20,7 +20,8 @@ namespace {
 
 using math::kKappaReach, math::kPi;
 
-constexpr double kMostPoints = 4e8;
+// About a minute of work for a step that was asked for, and a tenth of that for a search.
+constexpr double kMostPoints = 1e9, kMostRefinedPoints = 1e8;
 constexpr Index kBatch = 65536;
 
 /// 1 at r = 0, 1/2 at the edge, and 0 from twice the edge on.
@@ -140,9 +141,9 @@ std::vector<Shell> first_shells(Index dim) {
 }
 
 template <class... Parts>
-void require_points(double count, const Parts&... advice) {
-  if (count <= kMostPoints) return;
-  fail<TooLarge>("the quadrature needs ", count, " points or more, and the limit is ", kMostPoints,
+void require_points(double count, double limit, const Parts&... advice) {
+  if (count <= limit) return;
+  fail<TooLarge>("the quadrature needs ", count, " points or more, and the limit is ", limit,
                  advice...);
 }
 
@@ -152,7 +153,8 @@ std::vector<double> refine(Pairing pairing, const Function& f, double tol) {
   std::vector<Shell> shells = first_shells(dim);
   double used = 0;
   for (const Shell& shell : shells) used += shell.lattice.points(dim);
-  require_points(used * (1 + kGrowth), ": in d = ", dim, ", give a step of up to 5, or a Network");
+  require_points(used * (1 + kGrowth), kMostRefinedPoints, ": in d = ", dim,
+                 ", give a step of up to 5, or a Network");
   for (Shell& shell : shells) shell.sweep(pairing, f);
   for (;;) {
     std::vector<double> total(shells[0].pairings.size());
@@ -167,7 +169,7 @@ std::vector<double> refine(Pairing pairing, const Function& f, double tol) {
     if (!(error > tol * scale)) return total;
     Shell& worst = *std::ranges::max_element(shells, {}, &Shell::change);
     worst.lattice.step /= std::pow(kGrowth, 1 / double(dim));
-    require_points(used += worst.lattice.points(dim),
+    require_points(used += worst.lattice.points(dim), kMostRefinedPoints,
                    ". The function is rough, and the relative error is still about ", error / scale,
                    ": loosen tol, or give a step");
     worst.sweep(pairing, f);
@@ -207,7 +209,7 @@ std::vector<double> pair_function(Pairing pairing, const Function& f, Quadrature
   const auto [step, tol] = quadrature;
   if (step == 0) return refine(pairing, f, tol);
   const Lattice lattice{0, HUGE_VAL, step};
-  require_points(lattice.points(pairing.series.dim()), ": take a larger step");
+  require_points(lattice.points(pairing.series.dim()), kMostPoints, ": take a larger step");
   return Sweep(pairing, f, lattice).moments().pairings();
 }
 

@@ -13,6 +13,18 @@ namespace {
 
 using namespace KPLANE_ISA;
 
+/// The series underflows for far atoms, and x86 takes a hundred times longer to keep such results.
+class FlushToZero {
+#ifdef __x86_64__
+ public:
+  FlushToZero() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }
+  ~FlushToZero() { _MM_SET_FLUSH_ZERO_MODE(before_); }
+
+ private:
+  unsigned before_ = _MM_GET_FLUSH_ZERO_MODE();
+#endif
+};
+
 template <class T>
 class StableSweep {
   using V = Batch<T>;
@@ -25,7 +37,7 @@ class StableSweep {
         block_(block),
         distances_(static_cast<B*>(thread_scratch(4 * kTilePoints * sizeof(B)))) {}
 
-  bool run() {
+  [[gnu::noinline]] bool run() {
     const Index fields = pass_.kernel.first_anchor() + pass_.rank;
     for (first_ = 0; first_ < block_.point_count; first_ += kTilePoints) {
       size_ = block_.point_count - first_ < kTilePoints ? block_.point_count - first_ : kTilePoints;
@@ -133,6 +145,7 @@ class StableSweep {
 
 template <Isa isa, class T>
 bool stable_kernel(const StablePass<T>& pass, const StableBlock<T>& block) {
+  [[maybe_unused]] const FlushToZero flush;
   return StableSweep<T>(pass, block).run();
 }
 
