@@ -147,7 +147,9 @@ class NativeSpace:
             if m < self.dim or self.operator.null_degree >= 0:
                 mass += abs(as_float64(u.sum(-1), "u"))
             masses.append(mass)
-        return _plain(np.concatenate(masses, -1) @ _shares(op) * step**m)
+        seminorm = np.concatenate(masses, -1) @ _shares(op) * step**m
+        self._require_resolved(f, op, seminorm, u.dtype.itemsize)
+        return _plain(seminorm)
 
     def norm(
         self, f: Network | ArrayIn, op: KPlaneTransform | None = None, *, device: Device = None
@@ -212,6 +214,21 @@ class NativeSpace:
             raise ValueError(
                 f"{name} must have frames of shape (..., {self.rank}, {self.dim}) for this space, "
                 f"got (..., {m}, {d})"
+            )
+
+    def _require_resolved(
+        self, f: ArrayIn, op: KPlaneTransform, seminorm: Float64Array, itemsize: int
+    ) -> None:
+        """Rounding is white noise, and the filter magnifies it most at the grid's band limit."""
+        k, h, cell = self.dim - self.rank, min(op.spacing), math.prod(op.spacing)
+        samples = as_float64(f, "f").reshape(*np.shape(seminorm), math.prod(op.shape))
+        noise = np.finfo(f"f{itemsize}").eps * np.linalg.norm(samples, axis=-1) * math.sqrt(cell)
+        area = (max(np.multiply(op.shape, op.spacing))) ** self.rank
+        gain = abs(self.operator.symbol(np.pi / h)) * (2 * math.sqrt(h)) ** -k
+        if np.any(noise * gain * math.sqrt(area) > 0.2 * seminorm):
+            raise ValueError(
+                f"at spacing {h:g}, the rounding of float{8 * itemsize} samples would make up much "
+                f"of the seminorm: use {'float64, or ' * (itemsize == 4)}a coarser grid"
             )
 
     def _require_member(self, network: Network) -> None:

@@ -84,6 +84,15 @@ def test_the_seminorm_of_a_batch_in_chunks_on_any_device(device, monkeypatch):
     assert space_of(2, 2, 1).seminorm(f, op) == pytest.approx(want, rel=5e-3)
 
 
+def test_a_seminorm_that_rounding_would_spoil_is_refused():
+    space, op = space_of(4, 2, 1), scan(2, 1, 3, 256, 0.05)
+    assert space.seminorm(sampled(gaussian, op), op) == pytest.approx(
+        gaussian_seminorm(4, 2, 1), rel=1e-3
+    )
+    with pytest.raises(ValueError, match="use float64"):
+        space.seminorm(sampled(gaussian, op).astype("f4"), op)
+
+
 def test_without_a_null_space_the_seminorm_of_a_wide_bump_is_its_mass():
     op, space = scan(2, 2, 1, 64, 1), kp.NativeSpace(kp.BesselPotential(4), 2, 2)
     f = sampled(lambda x: gaussian(x / 5), op)  # L f is positive
