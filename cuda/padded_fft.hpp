@@ -60,16 +60,24 @@ class PaddedFft {
   /// The transpose of `analyze`, for Hermitian spectra.
   void synthesize(Call& call, FftArrays<T> arrays, const Samples<T>& samples, Index items) const {
     inverse(call, arrays, items);
-    collect_edges(call, arrays.padded, items);
-    crop(call, arrays.padded, samples, items);
+    unpad(call, arrays.padded, samples, items);
   }
+
+  void pad(const Call& call, const Samples<T>& samples, T* target, Index items) const;
+
+  /// The transpose of `pad`. It overwrites its source.
+  void unpad(const Call& call, T* source, const Samples<T>& samples, Index items) const {
+    collect_edges(call, source, items);
+    crop(call, source, samples, items);
+  }
+
+  const PaddedAxis<T>& axis(int number) const { return axes_[number]; }
 
   void forward(Call& call, FftArrays<T> arrays, Index items) const;
   void inverse(Call& call, FftArrays<T> arrays, Index items) const;
   void crop(const Call& call, T* source, const Samples<T>& samples, Index items) const;
 
  private:
-  void pad(const Call& call, const Samples<T>& samples, T* target, Index items) const;
   void collect_edges(const Call& call, T* values, Index items) const;
   FftShape real_shape(int type, Index items) const;
   void outer_axes(Call& call, Complex<T>* spectra, Index items, int direction) const;

@@ -1,5 +1,6 @@
 // The stages of a Transform's calls. Each plan is built on a device when it is first used there.
 #include "device/backend.hpp"
+#include "direct.hpp"
 #include "scatter.hpp"
 #include "slices.hpp"
 #include "staging.hpp"
@@ -114,6 +115,8 @@ template <class T>
 void run(Call& call, const Problem& problem, const TransformRequest<T>& request) {
   if (request.operation == Operation::filter) return filter_views(call, problem, request);
   const DeviceCache& cache = problem.on_devices;
+  if (problem.is_direct(request.operation))
+    return cache.get<DirectProjector<T>>(call.device(), 0, call, problem.stack).run(call, request);
   if (request.operation == Operation::backproject_at) {
     return cache.get<Scatterer<T>>(call.device(), 0, call, problem)
         .run(call, request, weights_of(call, problem));

@@ -39,6 +39,23 @@ __global__ void multiply_kernel(KPLANE_JOB MultiplyJob<T> job) {
   }
 }
 
+template <class T>
+struct TaperJob {
+  Tapers<T> tapers;
+  Piece piece;
+  Index view_size;
+  T* padded;
+};
+
+template <class T>
+__global__ void taper_kernel(KPLANE_JOB TaperJob<T> job) {
+  const Index i = thread_number(), item = i / job.view_size;
+  if (item >= job.piece.members * job.piece.views) return;
+  const auto& [values, period, stride] = job.tapers;
+  job.padded[i] *=
+      values[(job.piece.first_view + item % job.piece.views) * period + i / stride % period];
+}
+
 /// The measured samples go after the leading margin, so that the filtered ones start each line.
 template <class T>
 FftLayout shifted_layout(const FilterPlan<T>& plan) {
@@ -109,14 +126,32 @@ Responses<T> upload_responses(const Call& call, Tables& tables, const FilterPlan
 }  // namespace
 
 template <class T>
-ViewFilter<T>::ViewFilter(const Call& call, const Geometry& geometry, const FilterPlan<T>& plan)
+ViewFilter<T>::ViewFilter(const Call& call, const Scan& scan, const FilterPlan<T>& plan)
     : fft_(call, shifted_layout(plan)),
       skipped_(plan.skipped),
-      padded_shape_(geometry.detector_shape),
+      padded_shape_(scan.geometry().detector_shape),
       rows_(product(padded_shape_, skipped_)),
-      responses_(upload_responses(call, tables_, plan, geometry.views)) {
+      responses_(upload_responses(call, tables_, plan, scan.geometry().views)) {
   for (int a = 0; a < plan.measured.dims; ++a)
     padded_shape_[skipped_ + a] = plan.measured.axes[a].period;
+  const HalfField& half = scan.half_field();
+  if (!half.applies()) return;
+  const PaddedAxis<T>& axis = fft_.axis(half.axis - skipped_);
+  std::vector<T> values;
+  for (Index first = 0; first < std::ssize(half.tapers); first += axis.samples) {
+    for (int slot = 0; slot < axis.period; ++slot)
+      values.push_back(T(half.tapers[first + std::max(axis.sample_at(slot), 0)]));
+  }
+  tapers_ = {tables_.add(call, values), axis.period,
+             dense_strides(padded_shape_, scan.geometry().rank)[half.axis]};
+}
+
+template <class T>
+void ViewFilter<T>::taper(const Call& call, T* padded, const Piece& piece) const {
+  const Index size = rows_ * fft_.padded.size;
+  if (tapers_.values)
+    launch(call, taper_kernel<T>, threads_for(piece.items() * size),
+           {tapers_, piece, size, padded});
 }
 
 template <class T>
@@ -141,7 +176,9 @@ void ViewFilter<T>::multiply(const Call& call, Complex<T>* spectra, const Piece&
 template <class T>
 void ViewFilter<T>::apply(Call& call, const Samples<T>& measured, FftArrays<T> arrays,
                           const Piece& piece) const {
-  fft_.analyze(call, by_rows(measured), arrays, piece.items() * rows_);
+  fft_.pad(call, by_rows(measured), arrays.padded, piece.items() * rows_);
+  taper(call, arrays.padded, piece);
+  fft_.forward(call, arrays, piece.items() * rows_);
   multiply(call, arrays.spectra, piece);
   fft_.inverse(call, arrays, piece.items() * rows_);
 }
@@ -162,7 +199,9 @@ void ViewFilter<T>::transpose(Call& call, FftArrays<T> arrays, const Samples<T>&
                               const Piece& piece) const {
   fft_.forward(call, arrays, piece.items() * rows_);
   multiply(call, arrays.spectra, piece);
-  fft_.synthesize(call, arrays, by_rows(measured), piece.items() * rows_);
+  fft_.inverse(call, arrays, piece.items() * rows_);
+  taper(call, arrays.padded, piece);
+  fft_.unpad(call, arrays.padded, by_rows(measured), piece.items() * rows_);
 }
 
 template class ViewFilter<float>;

@@ -23,14 +23,20 @@ struct Responses {
   Index per_view = 0;  // from one view's values or gains to the next's
 };
 
+/// A HalfField's tapers, for each slot of the padded axis. Null stands for none.
+template <class T>
+struct Tapers {
+  const T* values = nullptr;
+  Index period = 0;
+  Index stride = 0;  // of that axis
+};
+
 template <class T>
 class ViewFilter {
  public:
   /// The filtered views reach past the detector by `margins`.
   ViewFilter(const Call& call, const Scan& scan, const Margins& margins, Window window)
-      : ViewFilter(call, scan.geometry(),
-                   FilterPlan<T>(scan.geometry(), scan.coverage(), scan.gains(), margins, window)) {
-  }
+      : ViewFilter(call, scan, FilterPlan<T>(scan, margins, window)) {}
 
   /// Of one view's arrays.
   Index bytes() const { return rows_ * fft_.bytes(); }
@@ -52,9 +58,10 @@ class ViewFilter {
                  const Piece& piece) const;
 
  private:
-  ViewFilter(const Call& call, const Geometry& geometry, const FilterPlan<T>& plan);
+  ViewFilter(const Call& call, const Scan& scan, const FilterPlan<T>& plan);
 
   Samples<T> by_rows(Samples<T> views) const;
+  void taper(const Call& call, T* padded, const Piece& piece) const;
   void multiply(const Call& call, Complex<T>* spectra, const Piece& piece) const;
 
   PaddedFft<T> fft_;
@@ -63,6 +70,7 @@ class ViewFilter {
   Index rows_;                   // the FFTs of a view
   Tables tables_;
   Responses<T> responses_;
+  Tapers<T> tapers_;
 };
 
 }  // namespace kplane::cuda

@@ -1,5 +1,7 @@
 """What the benchmarks share: interleaved timing, and Markdown tables."""
 
+import functools
+import importlib
 import platform
 import sys
 import time
@@ -38,6 +40,13 @@ def finished(call: Callable[[], object], device: str) -> Callable[[], object]:
         return result
 
     return waiting if device == "cuda" else call
+
+
+def uploader(device: str) -> Callable[[object], object]:
+    """Return what takes a NumPy array to the device."""
+    if device == "cpu":
+        return lambda array: array
+    return functools.partial(importlib.import_module("torch").tensor, device=device)
 
 
 def copy_rate(device: str) -> float:

@@ -2,12 +2,11 @@
 
 import argparse
 import functools
-import importlib
 import time
 
 import kplane as kp
 import numpy as np
-from harness import best_times, finished, print_header, print_machine, print_row
+from harness import best_times, finished, print_header, print_machine, print_row, uploader
 
 # Points, atoms, d, m, order, precision, and the spread of the offsets. The points' spread is 1.
 KERNELS = [
@@ -94,9 +93,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     device, rng = parser.parse_args().device, np.random.default_rng(0)
-    up = np.asarray
-    if device == "cuda":
-        up = functools.partial(importlib.import_module("torch").tensor, device="cuda")
+    up = uploader(device)
     print_machine(device)
     time_kernels(rng, up, device)
     print()

@@ -32,10 +32,12 @@ void bind_transform(py::module_& module) {
   py::class_<Transform>(module, "Transform")
       .def(py::init([](std::vector<Index> shape, Index rank, Values frames, Values spacing,
                        std::vector<Index> detector_shape, Values detector_spacing,
-                       Values detector_offset, Values weights, double tol) {
+                       Values detector_offset, Values weights, double tol, bool direct,
+                       bool orthonormal) {
         return Transform({std::move(shape), rank, to_vector(frames), to_vector(spacing),
                           std::move(detector_shape), to_vector(detector_spacing),
-                          to_vector(detector_offset), to_vector(weights), tol});
+                          to_vector(detector_offset), to_vector(weights), tol,
+                          direct ? Method::direct : Method::fourier, orthonormal});
       }))
       .def("frames", [](Op op) { return to_array(op.spec().frames); })
       .def("spacing", [](Op op) { return op.spec().spacing; })
@@ -43,6 +45,13 @@ void bind_transform(py::module_& module) {
       .def("detector_spacing", [](Op op) { return op.spec().detector_spacing; })
       .def("detector_offset", [](Op op) { return to_array(op.spec().detector_offset); })
       .def("weights", [](Op op) { return to_array(run_native([&] { return op.weights(); })); })
+      .def("stacked_axes",
+           [](Op op) {
+             py::list axes;
+             for (const auto& [detector_axis, grid_axis, direction, first] : op.stacked_axes())
+               axes.append(py::make_tuple(detector_axis, grid_axis, direction, first));
+             return axes;
+           })
       .def("period", &Transform::period)
       .def("forward",
            method([](Op op, auto in, auto out, auto options) { op.forward(in, out, options); }))

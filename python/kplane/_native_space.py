@@ -16,7 +16,7 @@ from ._operators import FractionalLaplacian, Green, Operator, require_operator
 from ._places import ArrayIn, ArrayOut, Device, Stream, locate
 from ._polynomial import Polynomial
 from ._projector import PolynomialProjector
-from ._shapes import Float64Array, grid_points
+from ._shapes import Float64Array, batch_shape, grid_points
 from ._transform import CallOptions, KPlaneTransform
 
 # The samples of a density that `seminorm` holds at once.
@@ -206,6 +206,8 @@ class NativeSpace:
     def _checked(self, op: KPlaneTransform | None) -> KPlaneTransform:
         if not isinstance(op, KPlaneTransform):
             raise ValueError(f"op must be the KPlaneTransform of the samples' grid, got {op!r}")
+        if not op._orthonormal:
+            raise ValueError("op must have orthonormal frames, and not come from matrices")
         self._require_shape("op", len(op.detector_shape), len(op.shape))
         return op
 
@@ -224,7 +226,7 @@ class NativeSpace:
         samples = as_float64(f, "f").reshape(*np.shape(seminorm), math.prod(op.shape))
         noise = np.finfo(f"f{itemsize}").eps * np.linalg.norm(samples, axis=-1) * math.sqrt(cell)
         area = (max(np.multiply(op.shape, op.spacing))) ** self.rank
-        gain = abs(self.operator.symbol(np.pi / h)) * (2 * math.sqrt(h)) ** -k
+        gain = abs(self.operator.symbol(np.pi / h)) * h ** (-k / 2)
         if np.any(noise * gain * math.sqrt(area) > 0.2 * seminorm):
             raise ValueError(
                 f"at spacing {h:g}, the rounding of float{8 * itemsize} samples would make up much "
@@ -239,15 +241,13 @@ class NativeSpace:
     def _analyze(self, f: ArrayIn, op: KPlaneTransform, options: CallOptions) -> Any:
         if op not in self._plans:
             self._plans[op] = _core.Analysis(self._native, op._native)
-        return op._from_volume(self._plans[op].run, f, options)
+        run = self._plans[op].run
+        return op._apply(lambda _, *given: run(*given), f, "volume", op._views_shape, options)
 
     def _measure(self, u: ArrayIn, op: KPlaneTransform) -> Measure:
         """Return the quadrature of a sampled density."""
         density, frames = as_float64(u, "the density u"), op.frames
-        views = (len(frames), *op.detector_shape)
-        if density.shape[-len(views) :] != views:
-            wanted = ", ".join(map(str, views))
-            raise ValueError(f"the density u must have shape (..., {wanted}), got {density.shape}")
+        batch = batch_shape(density.shape, op._views_shape, "the density u")
         if not np.isfinite(density).all():
             raise ValueError("the density u must be finite")
         cells = math.prod(op.detector_shape)
@@ -256,8 +256,7 @@ class NativeSpace:
         samples = grid_points(op.detector_shape, op.detector_spacing).reshape(cells, self.rank)
         offsets = (op.detector_offset[:, None] + samples).reshape(-1, self.rank)
         shares = np.repeat(_shares(op) * math.prod(op.detector_spacing), cells)
-        batch = (-1,) * (density.ndim > len(views))
-        weights = (density.reshape(*batch, len(shares)) * shares).T
+        weights = (density.reshape(*[-1] * bool(batch), len(shares)) * shares).T
         return Measure(np.repeat(frames, cells, axis=0), offsets, weights)
 
     def _in_own_terms(self, network: Network) -> Network:

@@ -30,6 +30,12 @@ def require_shape(array: Data, shape: Shape, name: str) -> None:
         raise ValueError(f"{name} must have shape {shape}, got {array.shape}")
 
 
+def require_broadcast(own: Shape, shape: Shape, name: str) -> None:
+    sizes = zip(own[::-1], shape[::-1], strict=False)
+    if len(own) > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
+        raise ValueError(f"{name} must broadcast to shape {shape}, got {own}")
+
+
 def as_shaped(values: ArrayLike, shape: Shape, name: str) -> Float64Array:
     """Return float64 values of exactly this shape."""
     array = as_float64(values, name)
@@ -44,6 +50,13 @@ def output_shape(array: Data, rows: Shape, name: str) -> Shape:
             f"{name} must have shape {rows}, or that with a last axis of outputs, got {array.shape}"
         )
     return array.shape[len(rows) :]
+
+
+def batch_shape(shape: Shape, core: Shape, name: str) -> Shape:
+    """Return the axes that come before `core`."""
+    if shape[-len(core) :] != core:
+        raise ValueError(f"{name} must have shape (..., {', '.join(map(str, core))}), got {shape}")
+    return shape[: -len(core)]
 
 
 def per_feature(values: ArrayLike, d: int, name: str) -> Float64Array:

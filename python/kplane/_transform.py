@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +11,11 @@ from . import _core
 from ._arguments import FLOAT64, as_float64, as_integer
 from ._places import ArrayIn, ArrayOut, Data, Device, Shape, Stream, locate
 from ._runtime import load_cufft
+from ._shapes import batch_shape
+from ._slabs import NAMES, TO_VIEWS, TO_VOLUME, VIEWS_TO_VIEWS, Side, SlabStream, streams
 
 Window = Literal["shepp-logan", "cosine", "hamming", "hann"] | None
+Method = Literal["fourier", "direct"]
 
 
 class CallOptions(NamedTuple):
@@ -30,6 +33,9 @@ class KPlaneTransform:
 
     Every call takes ``out``, an array of the result's shape and dtype, and ``check_finite=False``,
     which skips the scan for NaN and infinity. One operator may serve several threads at once.
+
+    With an h5py data set or a memory map as the input or as ``out``, a batch or a tilt series goes
+    through in slabs, and may be larger than memory.
 
     Arrays on a GPU are transformed there, on the current stream. ``device`` streams host arrays
     through a GPU, and ``stream`` is for GPU arrays from neither CuPy nor PyTorch.
@@ -52,9 +58,13 @@ class KPlaneTransform:
         (P,) quadrature weights for backprojection, used as given. By default, from the frames.
     method
         "fourier": the Fourier slice theorem, for the band-limited interpolant of the samples.
+        "direct": Joseph's method, which is local and non-negative, and needs no padded grid.
     tol
-        The relative L2 error on white noise, from 1e-13 up. float32 stops near 1e-6.
+        The relative L2 error on white noise, from 1e-13 up. float32 stops near 1e-6. With the direct
+        method it applies to backprojection alone.
     """
+
+    _orthonormal = True
 
     def __init__(
         self,
@@ -65,11 +75,12 @@ class KPlaneTransform:
         detector_spacing: ArrayLike | None = None,
         detector_offset: ArrayLike = 0.0,
         weights: ArrayLike | None = None,
-        method: Literal["fourier"] = "fourier",
+        method: Method = "fourier",
         tol: float = 1e-4,
     ) -> None:
-        if method != "fourier":
-            raise ValueError(f"method must be 'fourier', got {method!r}")
+        if not isinstance(method, str) or method not in get_args(Method):
+            raise ValueError(f"method must be 'fourier' or 'direct', got {method!r}")
+        self._method = method
         self._shape = _as_shape(shape, "shape")
         matrices = as_float64(frames, "frames")
         d = len(self._shape)
@@ -92,8 +103,29 @@ class KPlaneTransform:
             _parameter(detector_offset, "detector_offset", shifts),
             _optional(weights, "weights", [(views,)]),
             self._tol,
+            method == "direct",
+            self._orthonormal,
         )
         self._views_shape = (views, *self._native.detector_shape())
+
+    @classmethod
+    def from_matrices(
+        cls, shape: int | Sequence[int], matrices: ArrayLike, *arguments: Any, **options: Any
+    ) -> Self:
+        """Return the transform whose views are the densities of B x, ∫ f(x) δ(B x - t) dx.
+
+        `matrices` is (P, m, d), and each has full rank. The other arguments are the constructor's,
+        with the detector in the units of B x. Its default spacing resolves what the grid does.
+        """
+        op = cls.__new__(cls)
+        op._orthonormal = False
+        cls.__init__(op, shape, matrices, *arguments, **options)
+        return op
+
+    @property
+    def method(self) -> Method:
+        """What the transform and its adjoint compute."""
+        return self._method
 
     @property
     def shape(self) -> Shape:
@@ -127,7 +159,7 @@ class KPlaneTransform:
 
     @property
     def frames(self) -> NDArray[np.float64]:
-        """The (P, m, d) frames, made exactly orthonormal."""
+        """The (P, m, d) frames, made exactly orthonormal; or the matrices, as given."""
         return _frozen(self._native.frames().reshape(self._views_shape[0], -1, len(self._shape)))
 
     @property
@@ -150,8 +182,8 @@ class KPlaneTransform:
         stream: Stream = None,
     ) -> ArrayOut:
         """Return the views of the volume `f`."""
-        return self._from_volume(
-            self._native.forward, f, CallOptions(out, check_finite, device, stream)
+        return self._map(
+            _core.Transform.forward, f, TO_VIEWS, CallOptions(out, check_finite, device, stream)
         )
 
     def adjoint(
@@ -164,9 +196,8 @@ class KPlaneTransform:
         stream: Stream = None,
     ) -> ArrayOut:
         """Apply the exact transpose of the transform to the views `g`: no weights, no filter."""
-        return self._from_views(
-            self._native.adjoint, g, self._shape, CallOptions(out, check_finite, device, stream)
-        )
+        options = CallOptions(out, check_finite, device, stream)
+        return self._map(_core.Transform.adjoint, g, TO_VOLUME, options)
 
     def normal(
         self,
@@ -195,10 +226,10 @@ class KPlaneTransform:
 
         `window` tapers it towards the detector's Nyquist frequency, which lowers noise.
         """
-        return self._from_views(
-            self._native.filter,
+        return self._map(
+            _core.Transform.filter,
             g,
-            self._views_shape,
+            VIEWS_TO_VIEWS,
             CallOptions(out, check_finite, device, stream),
             _as_window(window),
         )
@@ -220,11 +251,11 @@ class KPlaneTransform:
         """
         options = CallOptions(out, check_finite, device, stream)
         if points is None:
-            return self._from_views(self._native.backproject, g, self._shape, options)
+            return self._map(_core.Transform.backproject, g, TO_VOLUME, options)
         x = locate(g, device, stream).read(points, "points", FLOAT64)
         if x.shape[-1:] != (len(self._shape),):
             raise ValueError(f"points must have shape (M, {len(self._shape)}), got {x.shape}")
-        return self._from_views(self._native.backproject_at, g, x.shape[:-1], options, x)
+        return self._apply(_core.Transform.backproject_at, g, "views", x.shape[:-1], options, x)
 
     def fbp(
         self,
@@ -241,10 +272,10 @@ class KPlaneTransform:
         This is ``backproject(filter(g, window))``, except that filtered views are kept past the
         edges of a detector that is smaller than the grid's shadow.
         """
-        return self._from_views(
-            self._native.fbp,
+        return self._map(
+            _core.Transform.fbp,
             g,
-            self._shape,
+            TO_VOLUME,
             CallOptions(out, check_finite, device, stream),
             _as_window(window),
         )
@@ -260,71 +291,79 @@ class KPlaneTransform:
         stream: Stream = None,
     ) -> ArrayOut:
         """Apply the exact transpose of `fbp` to the volume `f`."""
-        return self._from_volume(
-            self._native.fbp_adjoint,
+        return self._map(
+            _core.Transform.fbp_adjoint,
             f,
+            TO_VIEWS,
             CallOptions(out, check_finite, device, stream),
             _as_window(window),
         )
 
     def __repr__(self) -> str:
+        accuracy = "direct" if self._method == "direct" else f"tol={self._tol:g}"
         return (
             f"<KPlaneTransform from {self._shape} to {self._views_shape[0]} views of "
-            f"{self.detector_shape}, tol={self._tol:g}>"
+            f"{self.detector_shape}, {accuracy}>"
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _arguments(self) -> list[Any]:
         weights = self.weights if self._weights_given else None
         detector = (self.detector_shape, self.detector_spacing, self.detector_offset)
-        return type(self), (
-            self._shape,
-            self.frames,
-            self.spacing,
-            *detector,
-            weights,
-            "fourier",
-            self._tol,
-        )
+        return [self._shape, self.frames, self.spacing, *detector, weights, self._method, self._tol]
 
-    def _from_volume(
-        self, call: Callable[..., None], f: ArrayIn, options: CallOptions, *extra: str | None
-    ) -> ArrayOut:
-        return _apply(call, f, "the volume f", self._shape, self._views_shape, options, extra)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self) if self._orthonormal else type(self).from_matrices, (*self._arguments(),)
 
-    def _from_views(
+    def _layers(self, grid_axis: int, detector_axis: int, count: int) -> "KPlaneTransform":
+        """Return the transform of some layers of a tilt series."""
+        shape, frames, spacing, detector, steps, offsets, *rest = self._arguments()
+        shape, detector, offsets = list(shape), list(detector), offsets.copy()
+        shape[grid_axis] = detector[detector_axis] = count
+        offsets[:, detector_axis] = 0
+        return KPlaneTransform(shape, frames, spacing, detector, steps, offsets, *rest)
+
+    def _shape_of(self, side: Side) -> Shape:
+        return self._shape if side == "volume" else self._views_shape
+
+    def _map(
         self,
         call: Callable[..., None],
-        g: ArrayIn,
-        shape: Shape,
+        values: ArrayIn,
+        sides: tuple[Side, Side],
+        options: CallOptions,
+        *window: str | None,
+    ) -> ArrayOut:
+        """Run a method of the core's transform, in slabs if the arrays are not in memory."""
+        if not streams(values, options.out):
+            return self._apply(call, values, sides[0], self._shape_of(sides[1]), options, *window)
+        each = options._replace(out=None)
+        stream = SlabStream(self, values, options.out, sides)
+        if options.check_finite:
+            stream.require_finite()
+        for slab in stream:
+            stream.write(slab, slab.op._map(call, stream.read(slab), sides, each, *window))
+        return options.out
+
+    def _apply(
+        self,
+        call: Callable[..., None],
+        values: ArrayIn,
+        side: Side,
+        result: Shape,
         options: CallOptions,
         *extra: Data | str | None,
     ) -> ArrayOut:
-        return _apply(call, g, "the views g", self._views_shape, shape, options, extra)
-
-
-def _apply(
-    call: Callable[..., None],
-    values: ArrayIn,
-    name: str,
-    core: Shape,
-    result: Shape,
-    options: CallOptions,
-    extra: tuple[Data | str | None, ...],
-) -> ArrayOut:
-    """Map the trailing axes `core` of `values` to `result`. `extra` is a window or points."""
-    out, check_finite, device, stream = options
-    place = locate(values, device, stream)
-    data = place.read(values, name)
-    if data.shape[-len(core) :] != core:
-        wanted = ", ".join(map(str, core))
-        raise ValueError(f"{name} must have shape (..., {wanted}), got {data.shape}")
-    if place.uses_gpu:
-        load_cufft()
-    batch = data.shape[: -len(core)]
-    points = [one for one in extra if not isinstance(one, str | None)]
-    target = place.target(batch + result, data.dtype, out, data, *points)
-    call(data, target, math.prod(batch), bool(check_finite), place.native, *extra)
-    return place.deliver(target, out)
+        """Map the trailing axes of `values` to `result`. `extra` is a window or points."""
+        out, check_finite, device, stream = options
+        place = locate(values, device, stream)
+        data = place.read(values, NAMES[side])
+        batch = batch_shape(data.shape, self._shape_of(side), NAMES[side])
+        if place.uses_gpu:
+            load_cufft()
+        points = [one for one in extra if not isinstance(one, str | None)]
+        target = place.target(batch + result, data.dtype, out, data, *points)
+        call(self._native, data, target, math.prod(batch), bool(check_finite), place.native, *extra)
+        return place.deliver(target, out)
 
 
 def _as_shape(shape: int | Sequence[int], name: str, axes: int | None = None) -> Shape:

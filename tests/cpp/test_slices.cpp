@@ -1,7 +1,7 @@
 // Below the public API, projection takes any matrices.
 #include <doctest/doctest.h>
 
-#include "cpu/layers.hpp"
+#include "cpu/projector.hpp"
 #include "support.hpp"
 #include "truth.hpp"
 
@@ -26,9 +26,14 @@ TEST_CASE("the slice kernel takes matrices that are not orthonormal, or not of f
     const BufferPool pool;
     const auto f = normals<double>(stack.volume.size, 2), g = normals<double>(stack.views.size, 3);
     std::vector<double> views(g.size()), volume(f.size());
-    project_layers(Direction::forward, stack, projector, stage, f.data(), views.data(), 1, pool);
-    project_layers(Direction::transposed, stack, projector, stage, g.data(), volume.data(), 1,
-                   pool);
+    const auto project = [&](Direction direction, const double* from, double* to) {
+      const auto run = [&](Index count, const cpu::Items<double>& item) {
+        projector.run(direction, count, item, stage);
+      };
+      cpu::project_layers<double>(direction, stack, run, from, to, 1, pool);
+    };
+    project(Direction::forward, f.data(), views.data());
+    project(Direction::transposed, g.data(), volume.data());
     CHECK(error(views, exact_views(geometry, f.data())) < 1e-8);
     CHECK(transpose_gap(f, views, g, volume) < 1e-12);
   }

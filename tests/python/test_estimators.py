@@ -6,8 +6,8 @@ import kplane as kp
 import numpy as np
 import pandas as pd
 import pytest
+from kplane._memory import Memory
 from kplane._training.losses import Squared
-from kplane._training.memory import Memory
 from kplane._training.problem import Problem, Sample
 from kplane._training.smoother import Smoother
 from scipy.interpolate import RBFInterpolator

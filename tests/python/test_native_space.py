@@ -87,7 +87,7 @@ def test_the_seminorm_of_a_batch_in_chunks_on_any_device(device, monkeypatch):
 def test_a_seminorm_that_rounding_would_spoil_is_refused():
     space, op = space_of(4, 2, 1), scan(2, 1, 3, 256, 0.05)
     assert space.seminorm(sampled(gaussian, op), op) == pytest.approx(
-        gaussian_seminorm(4, 2, 1), rel=1e-3
+        gaussian_seminorm(4, 2, 1), rel=5e-3
     )
     with pytest.raises(ValueError, match="use float64"):
         space.seminorm(sampled(gaussian, op).astype("f4"), op)

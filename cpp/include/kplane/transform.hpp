@@ -21,6 +21,9 @@ enum class Window { none, shepp_logan, cosine, hamming, hann };
 /// Takes "shepp-logan", "cosine", "hamming" or "hann".
 Window window_from_name(std::string_view name);
 
+/// What `forward` and `adjoint` compute. docs/transform.md defines both.
+enum class Method { fourier, direct };
+
 // Empty braces let an initialiser leave a member out, with no warning from gcc.
 // NOLINTBEGIN(readability-redundant-member-init)
 /// A scan with P views of rank m through a grid of dimension d.
@@ -34,6 +37,9 @@ struct TransformSpec {
   std::vector<double> detector_offset{0};  ///< one value, m, or P × m
   std::vector<double> weights{};           ///< P; empty: from the frames
   double tol = 1e-4;                       ///< relative L2 error on white noise
+  Method method = Method::fourier;
+  /// If false, `frames` are any matrices B of full rank, and a view is the density of B x.
+  bool orthonormal = true;
 };
 // NOLINTEND(readability-redundant-member-init)
 
@@ -60,6 +66,17 @@ class Transform {
 
   /// The period, in detector samples, of the Fourier series that defines a view.
   std::vector<Index> period() const;
+
+  /// Detector sample i along `detector_axis` sees layer `first + direction · i` of the grid alone.
+  struct StackedAxis {
+    int detector_axis;
+    int grid_axis;
+    Index direction;
+    Index first;
+  };
+
+  /// The axes along which the problem falls into separate layers, as a tilt series does.
+  std::span<const StackedAxis> stacked_axes() const;
 
   /// Integrates the volume over planes.
   template <class T>

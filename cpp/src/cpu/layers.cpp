@@ -1,6 +1,7 @@
 #include "cpu/layers.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "cpu/parallel.hpp"
 
@@ -64,9 +65,9 @@ class Layers {
 }  // namespace
 
 template <class T>
-void project_layers(Direction direction, const Stack& stack, const Projector<T>& projector,
-                    const ViewStage<T>& stage, const T* in, T* out, Index batch,
-                    const BufferPool& pool) {
+void project_layers(Direction direction, const Stack& stack,
+                    const std::function<void(Index, const Items<T>&)>& run, const T* in, T* out,
+                    Index batch, const BufferPool& pool) {
   const bool forward = direction == Direction::forward;
   const LayerLayout& written = forward ? stack.views : stack.volume;
   if (!written.covered) std::fill_n(out, batch * written.size, T(0));
@@ -91,16 +92,16 @@ void project_layers(Direction direction, const Stack& stack, const Projector<T>&
       const Samples<T> to = target.samples(first + i, first, target_slab, forward);
       return forward ? Item<T>{from, to} : Item<T>{to, from};
     };
-    projector.run(direction, count, std::cref(item), stage);
+    run(count, std::cref(item));
     target.template copy<false>(first, count, target_slab);
   }
 }
 
-template void project_layers(Direction, const Stack&, const Projector<float>&,
-                             const ViewStage<float>&, const float*, float*, Index,
-                             const BufferPool&);
-template void project_layers(Direction, const Stack&, const Projector<double>&,
-                             const ViewStage<double>&, const double*, double*, Index,
-                             const BufferPool&);
+template void project_layers(Direction, const Stack&,
+                             const std::function<void(Index, const Items<float>&)>&, const float*,
+                             float*, Index, const BufferPool&);
+template void project_layers(Direction, const Stack&,
+                             const std::function<void(Index, const Items<double>&)>&, const double*,
+                             double*, Index, const BufferPool&);
 
 }  // namespace kplane::cpu

@@ -1,15 +1,30 @@
 // Runs a projector over every layer of a batch.
 #pragma once
 
-#include "cpu/projector.hpp"
+#include <functional>
+
+#include "cpu/padded_fft.hpp"
+#include "support/memory.hpp"
+#include "transform/request.hpp"
 #include "transform/stack.hpp"
 
 namespace kplane::cpu {
 
-/// `projector` is for the stack's layer. Forward, `in` holds volumes and `out` views.
+/// A volume and its views. The one that is the input is only read.
 template <class T>
-void project_layers(Direction direction, const Stack& stack, const Projector<T>& projector,
-                    const ViewStage<T>& stage, const T* in, T* out, Index batch,
-                    const BufferPool& pool);
+struct Item {
+  Samples<T> volume;
+  Samples<T> views;
+};
+
+/// Gives the arrays of problem i.
+template <class T>
+using Items = std::function<Item<T>(Index)>;
+
+/// run(count, items) projects some layers. Forward, `in` holds volumes and `out` views.
+template <class T>
+void project_layers(Direction direction, const Stack& stack,
+                    const std::function<void(Index, const Items<T>&)>& run, const T* in, T* out,
+                    Index batch, const BufferPool& pool);
 
 }  // namespace kplane::cpu

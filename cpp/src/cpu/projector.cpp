@@ -38,7 +38,7 @@ Projector<T>::Projector(const Geometry& geometry, double tol)
 }
 
 template <class T>
-void Projector<T>::run(Direction direction, Index count, const std::function<Item<T>(Index)>& item,
+void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
                        const ViewStage<T>& stage) const {
   const double bytes = double(work_size_) * sizeof(T);
   const Index members = std::clamp<Index>(

@@ -1,10 +1,9 @@
 // Runs a SlicePlan.
 #pragma once
 
-#include <functional>
 #include <span>
 
-#include "cpu/padded_fft.hpp"
+#include "cpu/layers.hpp"
 #include "cpu/slices.hpp"
 #include "cpu/view_filter.hpp"
 #include "support/memory.hpp"
@@ -19,13 +18,6 @@ struct ViewStage {
   const ViewFilter<T>* filter = nullptr;  // between the caller's views and the plan's
 };
 
-/// A volume and its views. The one that is the input is only read.
-template <class T>
-struct Item {
-  Samples<T> volume;
-  Samples<T> views;
-};
-
 template <class T>
 class Projector {
  public:
@@ -33,9 +25,8 @@ class Projector {
 
   const SlicePlan<T>& plan() const { return plan_; }
 
-  /// Forward, from volumes to views. `item(i)` gives the arrays of problem i.
-  void run(Direction direction, Index count, const std::function<Item<T>(Index)>& item,
-           const ViewStage<T>& stage) const;
+  /// Forward, from volumes to views.
+  void run(Direction direction, Index count, const Items<T>& item, const ViewStage<T>& stage) const;
 
  private:
   void run_group(Direction direction, std::span<const Item<T>> items,

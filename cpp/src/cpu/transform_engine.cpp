@@ -9,7 +9,11 @@ template <class T>
 void TransformEngine<T>::run(const TransformRequest<T>& request) const {
   if (request.operation == Operation::filter) return filter(request);
   if (request.operation == Operation::backproject_at) return scatter(request);
-  project(request);
+  if (!problem_.is_direct(request.operation)) return project(request);
+  const auto& direct = direct_.get([&] { return DirectProjector<T>(problem_.stack.layer); });
+  on_layers(request, [&](Index count, const Items<T>& item) {
+    direct.run(request.direction(), count, item);
+  });
 }
 
 template <class T>
@@ -26,13 +30,19 @@ void TransformEngine<T>::project(const TransformRequest<T>& request) const {
   ViewStage<T> stage{chosen.plan().forward_scale};
   if (request.weighted()) stage = {chosen.plan().backproject_scale, scan.weights().data()};
   if (request.inverts()) {
-    stage.filter = &widening_filters_[int(request.window)].get([&] {
-      return ViewFilter<T>(scan.geometry(), scan.coverage(), scan.gains(), scan.margins(),
-                           request.window);
-    });
+    stage.filter = &widening_filters_[int(request.window)].get(
+        [&] { return ViewFilter<T>(scan, scan.margins(), request.window); });
   }
-  project_layers(request.direction(), problem_.stack, chosen, stage, request.in, request.out,
-                 request.batch, slabs_);
+  on_layers(request, [&](Index count, const Items<T>& item) {
+    chosen.run(request.direction(), count, item, stage);
+  });
+}
+
+template <class T>
+template <class Run>
+void TransformEngine<T>::on_layers(const TransformRequest<T>& request, const Run& run) const {
+  project_layers<T>(request.direction(), problem_.stack, std::cref(run), request.in, request.out,
+                    request.batch, slabs_);
 }
 
 template <class T>
@@ -51,7 +61,7 @@ void TransformEngine<T>::filter(const TransformRequest<T>& request) const {
   const Scan& scan = problem_.whole();
   const Geometry& geometry = scan.geometry();
   const ViewFilter<T>& filter = whole_filters_[int(request.window)].get(
-      [&] { return ViewFilter<T>(geometry, scan.coverage(), scan.gains(), {}, request.window); });
+      [&] { return ViewFilter<T>(scan, {}, request.window); });
   const PerAxis<Index> strides = dense_strides(geometry.detector_shape, geometry.rank);
   const Samples<const T> in{request.in, geometry.view_size(), strides};
   const Samples<T> out{request.out, geometry.view_size(), strides};

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "cpu/direct_projector.hpp"
 #include "cpu/projector.hpp"
 #include "cpu/scatter.hpp"
 #include "transform/problem.hpp"
@@ -22,12 +23,15 @@ class TransformEngine {
 
   const Projector<T>& projector(const Margins& margins) const;
   void project(const TransformRequest<T>& request) const;
+  template <class Run>
+  void on_layers(const TransformRequest<T>& request, const Run& run) const;
   void scatter(const TransformRequest<T>& request) const;
   void filter(const TransformRequest<T>& request) const;
 
   const Problem& problem_;
   Lazy<Projector<T>> layer_;
   Lazy<Projector<T>> widened_;  // with the layer's margins
+  Lazy<DirectProjector<T>> direct_;
   Lazy<Scatterer<T>> scatterer_;
   Filters whole_filters_;
   Filters widening_filters_;

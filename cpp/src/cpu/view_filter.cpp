@@ -7,13 +7,14 @@
 namespace kplane::cpu {
 
 template <class T>
-ViewFilter<T>::ViewFilter(const Geometry& geometry, const Coverage& coverage,
-                          const DensityGains& gains, const Margins& margins, Window window)
-    : plan_(geometry, coverage, gains, margins, window),
+ViewFilter<T>::ViewFilter(const Scan& scan, const Margins& margins, Window window)
+    : half_field_(scan.half_field()),
+      rank_(scan.geometry().rank),
+      plan_(scan, margins, window),
       measured_(plan_.measured),
       filtered_(plan_.filtered),
-      detector_shape_(geometry.detector_shape),
-      views_(geometry.views) {}
+      detector_shape_(scan.geometry().detector_shape),
+      views_(scan.geometry().views) {}
 
 template <class T>
 Index ViewFilter<T>::views_per_task() const {
@@ -23,6 +24,37 @@ Index ViewFilter<T>::views_per_task() const {
 template <class T>
 void ViewFilter<T>::apply(Direction direction, const Samples<const T>& in, const Samples<T>& out,
                           Index first, Index count) const {
+  if (!half_field_.applies()) return convolve(direction, in, out, first, count);
+  if (direction == Direction::transposed) {
+    convolve(direction, in, out, first, count);
+    return taper(out, out, first, count);
+  }
+  const Index size = product(detector_shape_, rank_);
+  const BufferPool::Lease lease(tapered_, count * size * sizeof(T));
+  const Samples<T> tapered{lease.as<T>(), size, dense_strides(detector_shape_, rank_)};
+  taper(in, tapered, first, count);
+  convolve(direction, tapered, out, first, count);
+}
+
+template <class T>
+void ViewFilter<T>::taper(const Samples<const T>& in, const Samples<T>& out, Index first,
+                          Index count) const {
+  const int last = rank_ - 1, axis = half_field_.axis;
+  for (Index view = 0; view < count; ++view) {
+    const double* factors = &half_field_.tapers[(first + view) % views_ * detector_shape_[axis]];
+    PerAxis<Index> index{};
+    do {
+      const T* from = in.from(view).data + offset_of(index, in.strides, last);
+      T* to = out.from(view).data + offset_of(index, out.strides, last);
+      for (Index i = 0; i < detector_shape_[last]; ++i)
+        to[i] = from[i] * T(factors[axis == last ? i : index[axis]]);
+    } while (advance(index, detector_shape_, last));
+  }
+}
+
+template <class T>
+void ViewFilter<T>::convolve(Direction direction, const Samples<const T>& in, const Samples<T>& out,
+                             Index first, Index count) const {
   const bool forward = direction == Direction::forward;
   const PaddedFft<T>&from = forward ? measured_ : filtered_, &to = forward ? filtered_ : measured_;
   const int skipped = plan_.skipped;

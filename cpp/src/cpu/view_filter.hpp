@@ -11,8 +11,8 @@ namespace kplane::cpu {
 template <class T>
 class ViewFilter {
  public:
-  ViewFilter(const Geometry& geometry, const Coverage& coverage, const DensityGains& gains,
-             const Margins& margins, Window window);
+  /// The scan must outlive it.
+  ViewFilter(const Scan& scan, const Margins& margins, Window window);
 
   /// Filters `count` views from number `first` on, which `in` and `out` start with. Forward, `out`
   /// has the margins; transposed, `in` has. The numbers run on through a batch.
@@ -23,12 +23,19 @@ class ViewFilter {
   Index views_per_task() const;
 
  private:
+  void convolve(Direction direction, const Samples<const T>& in, const Samples<T>& out, Index first,
+                Index count) const;
+  void taper(const Samples<const T>& in, const Samples<T>& out, Index first, Index count) const;
+
+  const HalfField& half_field_;
+  int rank_;
   FilterPlan<T> plan_;
   PaddedFft<T> measured_;
   PaddedFft<T> filtered_;
   PerAxis<Index> detector_shape_;
   Index views_;
   BufferPool buffers_;
+  BufferPool tapered_;
 };
 
 }  // namespace kplane::cpu

@@ -21,6 +21,7 @@ const TransformSpec& checked_spec(const NativeSpace& space, const TransformSpec&
   require(std::ssize(spec.shape) == space.dim() && spec.rank == space.green().rank(),
           "op must have frames of shape (P, ", space.green().rank(), ", ", space.dim(),
           ") for this space, got (P, ", spec.rank, ", ", spec.shape.size(), ")");
+  require(spec.orthonormal, "op must have orthonormal frames for analysis, and not other matrices");
   return spec;
 }
 

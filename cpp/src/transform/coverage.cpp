@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "math/orthonormalize.hpp"
+#include "transform/small_matrix.hpp"
 
 namespace kplane {
 namespace {
 
-using Matrix =
-    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor, kMaxDim, kMaxDim>;
+using Matrix = SmallMatrix;
 using Solver = Eigen::SelfAdjointEigenSolver<Matrix>;
 
 // A direction is shared if the frames miss it by about a degree or less, as a real tilt axis does,
@@ -18,8 +18,11 @@ constexpr double kSharedSquare = 4e-4;
 constexpr double kSharedRatio = 1e-2;
 constexpr double kRounding = 1e-10;
 
-Eigen::Map<const Matrix> frame_of(const Geometry& geometry, Index view) {
-  return {geometry.row(view, 0), geometry.rank, geometry.dim};
+/// The orthonormal frame with the view's planes.
+Matrix frame_of(const Geometry& geometry, Index view) {
+  Matrix frame = matrix_of(geometry, view);
+  if (!geometry.orthonormal) math::orthonormalize(frame.data(), geometry.rank, geometry.dim);
+  return frame;
 }
 
 /// Orthonormal columns that span the complement of the shared directions.
@@ -46,7 +49,7 @@ Coverage::Coverage(const Geometry& geometry) : views(geometry.views) {
   const Matrix unshared = unshared_directions(geometry);
   dim = int(unshared.cols());
   rank = geometry.rank - (geometry.dim - dim);
-  if (dim == geometry.dim) {
+  if (dim == geometry.dim && geometry.orthonormal) {
     frames = geometry.matrices;
     std::fill_n(filtered.begin(), rank, true);
     return;
@@ -56,7 +59,8 @@ Coverage::Coverage(const Geometry& geometry) : views(geometry.views) {
     const Matrix rest = frame_of(geometry, p).lazyProduct(unshared);
     for (int a = 0; a < geometry.rank; ++a) filtered[a] |= rest.row(a).squaredNorm() > kRounding;
   }
-  const bool aligned = std::ranges::count(filtered, true) == rank;
+  const bool aligned = geometry.orthonormal && std::ranges::count(filtered, true) == rank;
+  if (!geometry.orthonormal) std::fill_n(filtered.begin(), geometry.rank, true);
   Matrix axes = Matrix::Zero(rank, geometry.rank);
   for (int a = 0, row = 0; aligned && a < geometry.rank; ++a) {
     if (filtered[a]) axes(row++, a) = 1;
@@ -65,7 +69,11 @@ Coverage::Coverage(const Geometry& geometry) : views(geometry.views) {
     const Matrix rest = frame_of(geometry, p).lazyProduct(unshared);
     if (!aligned) {
       axes = Solver(rest.lazyProduct(rest.transpose())).eigenvectors().rightCols(rank).transpose();
-      oblique_axes.insert(oblique_axes.end(), axes.data(), axes.data() + axes.size());
+      // With B = L A, frequency ω of the detector is Lᵀω of the frame's.
+      const Matrix upper = frame_of(geometry, p).lazyProduct(matrix_of(geometry, p).transpose());
+      const Matrix own = axes.lazyProduct(upper);
+      oblique_axes.insert(oblique_axes.end(), own.data(), own.data() + own.size());
+      if (!geometry.orthonormal) jacobians.push_back(std::abs(upper.diagonal().prod()));
     }
     Matrix frame = axes.lazyProduct(rest);
     math::orthonormalize(frame.data(), rank, dim);

@@ -20,6 +20,8 @@ struct Coverage {
   /// Empty if the reduced problem's detector is just those axes. If not, its axes on the whole
   /// detector of each view: views × rank × (the geometry's rank).
   std::vector<double> oblique_axes;
+  /// For matrices that are not orthonormal: how much each view has been spread out.
+  std::vector<double> jacobians;
 
   explicit Coverage(const Geometry& geometry);
 };

@@ -46,13 +46,15 @@ double mean_gain(const DensityGains& gains, Index view) {
 }  // namespace
 
 template <class T>
-FilterPlan<T>::FilterPlan(const Geometry& geometry, const Coverage& coverage,
-                          const DensityGains& gains, const Margins& margins, Window window)
-    : skipped(int(std::ranges::find(coverage.filtered, true) - coverage.filtered.begin())),
-      geometry_(geometry),
-      coverage_(coverage),
-      gains_(gains),
+FilterPlan<T>::FilterPlan(const Scan& scan, const Margins& margins, Window window)
+    : skipped(int(std::ranges::find(scan.coverage().filtered, true) -
+                  scan.coverage().filtered.begin())),
+      geometry_(scan.geometry()),
+      coverage_(scan.coverage()),
+      gains_(scan.gains()),
       window_(window) {
+  const Geometry& geometry = geometry_;
+  const Coverage& coverage = coverage_;
   const int dims = measured.dims = filtered.dims = geometry.rank - skipped;
   PerAxis<Index> room{}, counts{};
   for (int a = 0; a < dims; ++a) {
@@ -79,7 +81,7 @@ FilterPlan<T>::FilterPlan(const Geometry& geometry, const Coverage& coverage,
 
   base_.resize(dims == 1 ? counts[0]
                          : round_up(product(counts, dims - 1), kResponseBlock) * counts[dims - 1]);
-  per_view_ = !gains.values.empty();
+  per_view_ = !gains_.values.empty() || !geometry.orthonormal;
   if (coverage.oblique_axes.empty()) {
     tabulate_aligned();
   } else {
@@ -177,6 +179,7 @@ void FilterPlan<T>::write_oblique(Index view, T* response) const {
     radius =
         std::min(radius, double(measured.axes[a].period) * spacing(a) / (2 * std::sqrt(square)));
   }
+  const double jacobian = geometry_.orthonormal ? 1 : coverage_.jacobians[view];
   const bool gained = !gains_.values.empty();
   for_frequencies([&](const Frequency& frequency) {
     double omega[kMaxDim] = {}, square = 0;
@@ -184,7 +187,7 @@ void FilterPlan<T>::write_oblique(Index view, T* response) const {
       for (int a = 0; a < dims; ++a) omega[r] += axes[r * pitch + a] * frequency.omega[a];
       square += omega[r] * omega[r];
     }
-    double value = frequency.weight * (*ball_)(std::sqrt(square), radius);
+    double value = jacobian * frequency.weight * (*ball_)(std::sqrt(square), radius);
     if (gained)
       value *= square > 0 ? gains_.map.interpolate(gains_.of_view(view), omega)
                           : mean_gain(gains_, view);
@@ -193,6 +196,8 @@ void FilterPlan<T>::write_oblique(Index view, T* response) const {
       for (int a = 0; a < dims; ++a) {
         double part = 0;
         for (int r = 0; r < rank; ++r) part += axes[r * pitch + a] * omega[r] * spacing(a);
+        // A matrix has stretched the axes, so there the taper goes by the detector's own frequency.
+        if (!geometry_.orthonormal) part = frequency.omega[a] * spacing(a);
         sampled += part * part;
       }
       value *= math::taper(window_, std::sqrt(sampled) / math::kPi);

@@ -7,20 +7,18 @@
 #include <vector>
 
 #include "math/cube_map.hpp"
-#include "transform/density.hpp"
 #include "transform/fft_layout.hpp"
 #include "transform/ramp.hpp"
 #include "transform/response.hpp"
+#include "transform/scan.hpp"
 
 namespace kplane {
 
 template <class T>
 class FilterPlan {
  public:
-  /// The filtered views reach past the detector by `margins`. The first three must outlive the
-  /// plan.
-  FilterPlan(const Geometry& geometry, const Coverage& coverage, const DensityGains& gains,
-             const Margins& margins, Window window);
+  /// The filtered views reach past the detector by `margins`. The scan must outlive the plan.
+  FilterPlan(const Scan& scan, const Margins& margins, Window window);
 
   /// Leading detector axes that are not filtered. The layouts describe the others.
   int skipped;

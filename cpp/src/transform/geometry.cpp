@@ -1,5 +1,6 @@
 #include "transform/geometry.hpp"
 
+#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -8,6 +9,7 @@
 #include "support/errors.hpp"
 #include "support/memory.hpp"
 #include "transform/fft_layout.hpp"
+#include "transform/small_matrix.hpp"
 
 namespace kplane {
 namespace {
@@ -55,6 +57,26 @@ void resolve_offsets(std::vector<double>& offsets, Index views, Index rank) {
   for (Index i = given; i < views * rank; ++i) offsets[i] = offsets[i - given];
 }
 
+/// Checks matrices B. Along each detector axis, gives the shortest that any of them makes a unit
+/// wavelength: ω = B⁺ᵀξ, so that is one over the longest column of B⁺.
+std::vector<double> resolved_lengths(const std::vector<double>& matrices, Index rank, Index dim) {
+  require_finite(matrices, "matrices");
+  std::vector<double> lengths(rank, HUGE_VAL);
+  for (Index p = 0; p < std::ssize(matrices) / (rank * dim); ++p) {
+    SmallMatrix rows = Eigen::Map<const SmallMatrix>(&matrices[p * rank * dim], rank, dim);
+    PerAxis<double> norms{};
+    for (Index a = 0; a < rank; ++a) rows.row(a) /= norms[a] = rows.row(a).norm();
+    const SmallMatrix inverse = SmallMatrix(rows.lazyProduct(rows.transpose())).inverse();
+    for (Index a = 0; a < rank; ++a) {
+      require(inverse(a, a) > 0 && inverse(a, a) < 1e12,
+              "matrices must have full rank, but the rows of number ", p,
+              " are dependent, or within 1e-6 of it");
+      lengths[a] = std::min(lengths[a], norms[a] / std::sqrt(inverse(a, a)));
+    }
+  }
+  return lengths;
+}
+
 void check_weights(const std::vector<double>& weights, Index views) {
   if (weights.empty()) return;
   require(std::ssize(weights) == views, "weights must have shape (", views, ",), got ",
@@ -77,9 +99,12 @@ TransformSpec resolve(TransformSpec spec) {
   const Index views = std::ssize(spec.frames) / (rank * dim);
   require(spec.tol >= kTightestTolerance && spec.tol < 1, "tol must be a tolerance from ",
           kTightestTolerance, " to less than 1, got ", spec.tol);
-  clean_frames(spec.frames, rank, dim);
   resolve_spacing(spec.spacing, dim, "spacing");
-  if (spec.detector_spacing.empty()) spec.detector_spacing = {std::ranges::min(spec.spacing)};
+  if (spec.orthonormal) clean_frames(spec.frames, rank, dim);
+  std::vector<double> resolved =
+      spec.orthonormal ? std::vector{1.0} : resolved_lengths(spec.frames, rank, dim);
+  for (double& length : resolved) length *= std::ranges::min(spec.spacing);
+  if (spec.detector_spacing.empty()) spec.detector_spacing = resolved;
   resolve_spacing(spec.detector_spacing, rank, "detector_spacing");
   resolve_offsets(spec.detector_offset, views, rank);
   check_weights(spec.weights, views);
@@ -99,6 +124,7 @@ Geometry::Geometry(const TransformSpec& spec)
     : dim(int(spec.shape.size())),
       rank(int(spec.rank)),
       views(std::ssize(spec.frames) / (rank * dim)),
+      orthonormal(spec.orthonormal),
       matrices(spec.frames),
       offsets(spec.detector_offset) {
   std::ranges::copy(spec.shape, shape.begin());

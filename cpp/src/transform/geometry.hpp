@@ -12,11 +12,11 @@ namespace kplane {
 /// Checks a specification, makes its frames exactly orthonormal and spells out its defaults.
 TransformSpec resolve(TransformSpec spec);
 
-/// Projection takes any matrices here. Filtering and view weights need orthonormal ones.
 struct Geometry {
   int dim = 0;
   int rank = 0;
   Index views = 0;
+  bool orthonormal = true;
   PerAxis<Index> shape{};
   PerAxis<double> spacing{};
   PerAxis<Index> detector_shape{};

@@ -5,6 +5,7 @@
 
 #include "device/cache.hpp"
 #include "transform/analysis.hpp"
+#include "transform/request.hpp"
 #include "transform/scan.hpp"
 #include "transform/stack.hpp"
 
@@ -23,6 +24,12 @@ struct Problem {
         stack(geometry),
         layer_(stack.layer, spec.weights) {
     if (stack.axes > 0) whole_.emplace(geometry, spec.weights);
+  }
+
+  /// The method chooses the matrix and its transpose. All else goes by Fourier series.
+  bool is_direct(Operation operation) const {
+    return spec.method == Method::direct && !geometry.multiplier &&
+           (operation == Operation::forward || operation == Operation::adjoint);
   }
 
   /// Projection and backprojection on the grid work layer by layer.

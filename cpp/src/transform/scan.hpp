@@ -5,6 +5,7 @@
 
 #include "support/lazy.hpp"
 #include "transform/density.hpp"
+#include "transform/half_field.hpp"
 #include "transform/view_weights.hpp"
 
 namespace kplane {
@@ -21,7 +22,12 @@ class Scan {
     return coverage_.get([&] { return Coverage(geometry_); });
   }
 
+  const HalfField& half_field() const {
+    return half_field_.get([&] { return HalfField(geometry_, coverage()); });
+  }
+
   std::span<const double> weights() const {
+    if (given_.empty() && half_field().applies()) return half_field().weights;
     return given_.empty() ? weights_.get([&] { return view_weights(coverage()); }) : given_;
   }
 
@@ -44,6 +50,7 @@ class Scan {
   const Geometry& geometry_;
   const std::vector<double>& given_;
   Lazy<Coverage> coverage_;
+  Lazy<HalfField> half_field_;
   Lazy<std::vector<double>> weights_;
   Lazy<DensityGains> gains_;
   Lazy<Margins> margins_;

@@ -10,14 +10,7 @@ namespace {
 // Only differences that no tolerance can see are ignored.
 constexpr double kExact = 1e-15;
 
-/// Detector sample i sees layer `first + direction · i` of a grid axis.
-struct Pairing {
-  int grid_axis;
-  Index direction;
-  Index first;
-};
-
-std::optional<Pairing> pair_axis(const Geometry& geometry, int axis) {
+std::optional<Transform::StackedAxis> pair_axis(const Geometry& geometry, int axis) {
   const double* row = geometry.row(0, axis);
   const int j = int(
       std::ranges::max_element(row, row + geometry.dim, {}, [](double x) { return std::abs(x); }) -
@@ -34,7 +27,7 @@ std::optional<Pairing> pair_axis(const Geometry& geometry, int axis) {
       if (std::abs(geometry.row(p, axis)[i] - (i == j ? direction : 0)) > kExact) return {};
     }
   }
-  return Pairing{j, Index(direction), Index(std::round(first))};
+  return Transform::StackedAxis{axis, j, Index(direction), Index(std::round(first))};
 }
 
 void add_axis(LayerLayout& layout, Index extent, Index stride) {
@@ -55,8 +48,8 @@ Stack::Stack(const Geometry& geometry) {
   std::vector<int> rows, columns;
   PerAxis<bool> stacked{};
   for (int a = 0; a < geometry.rank; ++a) {
-    const bool allowed =
-        axes + 1 < geometry.rank && geometry.rank < geometry.dim && !geometry.multiplier;
+    const bool allowed = axes + 1 < geometry.rank && geometry.rank < geometry.dim &&
+                         !geometry.multiplier && geometry.orthonormal;
     const auto pairing = allowed ? pair_axis(geometry, a) : std::nullopt;
     const Index samples = geometry.detector_shape[a];
     if (!pairing) {
@@ -64,7 +57,8 @@ Stack::Stack(const Geometry& geometry) {
       add_axis(views, samples, detector_strides[a]);
       continue;
     }
-    const auto [j, direction, first] = *pairing;
+    pairings.push_back(*pairing);
+    const auto [own, j, direction, first] = *pairing;
     const Index extent = geometry.shape[j];
     const Index begin = std::max<Index>(direction > 0 ? -first : first - extent + 1, 0);
     const Index end = std::min(direction > 0 ? extent - first : first + 1, samples);
@@ -90,6 +84,7 @@ Stack::Stack(const Geometry& geometry) {
     layer.detector_spacing[layer.rank++] = geometry.detector_spacing[a];
   }
   layer.views = geometry.views;
+  layer.orthonormal = geometry.orthonormal;
   layer.multiplier = geometry.multiplier;
   for (Index p = 0; p < geometry.views; ++p) {
     for (int a : rows) {

@@ -22,6 +22,7 @@ struct LayerLayout {
 struct Stack {
   Geometry layer;
   int axes = 0;
+  std::vector<Transform::StackedAxis> pairings;
   PerAxis<Index> counts{};  // of layers, along each stacked axis from entry 1 on
   LayerLayout volume;
   LayerLayout views;

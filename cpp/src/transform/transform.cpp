@@ -47,6 +47,7 @@ struct Transform::Impl {
 
   /// A bound on the logarithm of the factor that the units bring to any call.
   const double log_gain = [&] {
+    if (!problem.spec.orthonormal) return HUGE_VAL;
     double worst = 0;
     for (const auto* list : {&problem.spec.spacing, &problem.spec.detector_spacing}) {
       for (double step : *list) worst = std::max(worst, std::abs(std::log(step)));
@@ -72,6 +73,7 @@ Transform::Transform(TransformSpec spec) : Transform(std::move(spec), nullptr) {
 Transform::Transform(TransformSpec spec, const Operator* analysed)
     : impl_(std::make_shared<const Impl>(std::move(spec), analysed)) {
   // Plans are built on first use, but one that could never fit is refused now.
+  if (impl_->problem.is_direct(Operation::forward)) return;
   const Geometry& layer = impl_->problem.stack.layer;
   double padded = sizeof(float), view = sizeof(float);
   for (int j = 0; j < layer.dim; ++j) padded *= 1.25 * double(layer.shape[j]) + (j ? 4 : 8);
@@ -84,6 +86,10 @@ Transform::Transform(TransformSpec spec, const Operator* analysed)
 const TransformSpec& Transform::spec() const { return impl_->problem.spec; }
 
 std::span<const double> Transform::weights() const { return impl_->problem.layer().weights(); }
+
+std::span<const Transform::StackedAxis> Transform::stacked_axes() const {
+  return impl_->problem.stack.pairings;
+}
 
 std::vector<Index> Transform::period() const {
   const Geometry& geometry = impl_->problem.geometry;

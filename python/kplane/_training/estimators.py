@@ -12,15 +12,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._arguments import as_host_array
 from .._libraries import gpu_of
+from .._memory import Memory
 from .._places import ArrayIn
+from .._running import one_blas_thread, progress_bar
 from .._shapes import Float64Array
 from . import inputs
 from .learn import learn
 from .losses import Logistic, Loss, Squared
 from .members import Setting
-from .memory import Memory
 from .problem import Sample
-from .running import one_blas_thread, progress_bar
 from .skip import moments
 
 Auto = Literal["auto"]

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import as_float64, as_seed
+from .._memory import Memory
 from .._network import Network
 from .._operators import Green
 from .._places import ArrayIn
+from .._running import advance, one_blas_thread, progress_bar
 from . import inputs
-from .memory import Memory
 from .problem import Problem, Sample
-from .running import advance, one_blas_thread, progress_bar
 from .solver import RATIO, Solver
 from .units import Units
 from .weights import solve_weights

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._network import Network
+from .._running import advance
 from .fit import fit
 from .members import Architecture, Kind, Member, Setting
 from .model import average
 from .problem import Sample
-from .running import advance
 from .skip import moments
 from .units import Units, composed
 from .validation import Validation, Verdict

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .memory import Rows
+from .._memory import Rows
 
 
 class Loss(Protocol):

@@ -5,14 +5,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._memory import Memory
 from .._network import Network
 from .._operators import FractionalLaplacian, Green
+from .._running import advance
 from .._shapes import Float64Array
 from .losses import Loss
-from .memory import Memory
 from .model import Iterate, Model
 from .problem import Problem, Sample
-from .running import advance
 from .smoother import Smoother
 from .solver import RATIO, Solver
 from .units import composed

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from .._memory import Rows
 from .._shapes import Float64Array
-from .memory import Rows
 
 TINY = 1e-300
 

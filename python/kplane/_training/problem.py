@@ -7,12 +7,12 @@ import numpy as np
 
 from .. import _core
 from .._atoms import atoms, correlate
+from .._memory import Memory, Rows
 from .._network import Network
 from .._operators import Green
 from .._runtime import get_num_threads
 from .._shapes import Float64Array
 from .losses import Loss
-from .memory import Memory, Rows
 from .model import Curvature, Model, State, inverse_root, lengths
 from .moves import Moves
 from .skip import Skip, moments

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._memory import Rows
 from .._shapes import Float64Array
 from .members import Architecture, Kind, Member, Setting
-from .memory import Rows
 from .problem import Problem, Sample
 
 # Further folds are not run once this many rows have been held out.

@@ -1,6 +1,6 @@
-"""Arrays with a row for each point stay where the data is. All others are on the host.
+"""The large arrays of a solver stay where its data is. All others are on the host.
 
-CuPy arrays answer NumPy's functions, so the solver is written once.
+CuPy arrays answer NumPy's functions, so each solver is written once.
 """
 
 import contextlib
@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .._libraries import gpu_of
-from .._places import ArrayIn, locate
-from .._shapes import Float64Array
+from ._libraries import gpu_of
+from ._places import ArrayIn, locate
+from ._shapes import Float64Array
 
 # A NumPy or CuPy array with a row for each point.
 type Rows = Any
@@ -30,7 +30,7 @@ class Memory(contextlib.ExitStack):
         self._library: Any = np
         if self.gpu is not None:
             if "cupy" not in sys.modules and importlib.util.find_spec("cupy") is None:
-                raise ValueError('fitting on a GPU needs CuPy: install "kplane[cuda]", or move X')
+                raise ValueError('solving on a GPU needs CuPy: install "kplane[cuda]"')
             self._library = importlib.import_module("cupy")
             self.enter_context(self._library.cuda.Device(self.gpu))
         self.placement = locate(self.empty((1,))).native

@@ -1,4 +1,4 @@
-"""What surrounds a fit: BLAS on one thread, and a progress bar."""
+"""What surrounds a long solve: BLAS on one thread, and a progress bar."""
 
 import contextlib
 import functools
@@ -35,15 +35,15 @@ def one_blas_thread() -> Iterator[None]:
                 _limits.close()
 
 
-def progress_bar(progress: bool | None) -> Any:
+def progress_bar(progress: bool | None, unit: str = "rounds") -> Any:
     """Return a bar on standard error. For None it appears after 2 s, and only on a terminal."""
     disable = None if progress is None else not progress
     delay = 0 if progress else 2
-    return tqdm(desc="kplane", unit=" rounds", disable=disable, delay=delay, leave=False)
+    return tqdm(desc="kplane", unit=f" {unit}", disable=disable, delay=delay, leave=False)
 
 
 def advance(bar: Any, **figures: float) -> None:
-    """Count one round, and show these figures beside the count."""
+    """Count one step, and show these figures beside the count."""
     if not bar.disable:
         bar.set_postfix(figures, refresh=False)
         bar.update()

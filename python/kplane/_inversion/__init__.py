@@ -1,0 +1,1 @@
+"""Iterative reconstruction. It is written once, for NumPy and CuPy arrays."""

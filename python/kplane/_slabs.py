@@ -1,0 +1,163 @@
+"""Arrays that are not in memory, taken a slab at a time: along a batch, or across a tilt series."""
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import as_host_array
+from ._libraries import gpu_of
+from ._shapes import batch_shape
+
+if TYPE_CHECKING:
+    from ._transform import KPlaneTransform
+
+type Side = Literal["volume", "views"]
+type Key = tuple[int | slice, ...]
+
+NAMES = {"volume": "the volume f", "views": "the views g"}
+TO_VIEWS: tuple[Side, Side] = "volume", "views"
+TO_VOLUME: tuple[Side, Side] = "views", "volume"
+VIEWS_TO_VIEWS: tuple[Side, Side] = "views", "views"
+
+# The samples of a slab's input and output together.
+SLAB_SIZE = 2**26
+
+
+def _is_stored(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        return isinstance(array, np.memmap)
+    return isinstance(getattr(array, "dtype", None), np.dtype) and gpu_of(array) is None
+
+
+def streams(values: Any, out: Any) -> bool:
+    """Return whether a call has somewhere to stream to, and an array that may need it."""
+    return out is not None and (_is_stored(out) or _is_stored(values))
+
+
+class Slab(NamedTuple):
+    op: "KPlaneTransform"
+    source: Key  # in the input
+    span: Key  # in the output, with the halo
+    target: Key  # in the output, without it
+    kept: Key  # that part of the slab's own result
+
+
+class SlabStream:
+    """The slabs of one call. Those across a tilt series overlap by `halo` layers.
+
+    A call that needs many arrays takes a `share` of the usual size.
+    """
+
+    def __init__(
+        self,
+        op: "KPlaneTransform",
+        values: Any,
+        out: Any,
+        sides: tuple[Side, Side],
+        halo: int = 0,
+        share: float = 1,
+    ) -> None:
+        self._op, self._out, self._sides, self._halo = op, out, sides, halo
+        self._name, self._size = NAMES[sides[0]], int(SLAB_SIZE * share)
+        self._values = values if _is_stored(values) else as_host_array(values, self._name)
+        self.batch = batch_shape(tuple(self._values.shape), op._shape_of(sides[0]), self._name)
+        shape = self.batch + op._shape_of(sides[1])
+        dtype = getattr(out, "dtype", None)
+        is_real = isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize in (4, 8)
+        if not is_real or gpu_of(out) is not None or tuple(out.shape) != shape:
+            raise ValueError(
+                f"out must have shape {shape} and hold float32 or float64 on the host, got "
+                f"{getattr(out, 'shape', None)} and {dtype}"
+            )
+        if isinstance(out, np.ndarray):
+            if not out.flags.writeable:
+                raise ValueError("out must be writeable")
+            # A slab could overwrite what a later one reads.
+            if isinstance(values, np.ndarray) and np.may_share_memory(values, out):
+                self._values = np.array(values)
+        self._slabs, self._blanks = list[Slab](), list[Key]()
+        self._cut()
+
+    def __iter__(self) -> Iterator[Slab]:
+        yield from self._slabs
+        for key in self._blanks:
+            self._out[key] = 0
+
+    def middle(self) -> Slab | None:
+        return self._slabs[len(self._slabs) // 2] if self._slabs else None
+
+    def read(self, slab: Slab) -> NDArray[Any]:
+        return as_host_array(self._values[slab.source], self._name)
+
+    def write(self, slab: Slab, result: NDArray[Any]) -> None:
+        with np.errstate(over="raise"):
+            self._out[slab.target] = result[slab.kept].astype(self._out.dtype, copy=False)
+
+    def require_finite(self, *weights: Any) -> None:
+        """Read all of the input first, so that bad data leaves `out` as it was."""
+        for slab in self._slabs if self._values.dtype.kind == "f" else ():
+            bad = ~np.isfinite(self.read(slab))
+            for array in filter(lambda given: given is not None, weights):
+                bad &= self.part(array, slab.source, self._values.shape) != 0
+            if bad.any():
+                raise ValueError(f"{self._name} must be finite, but holds NaN or an infinity")
+
+    @staticmethod
+    def part(array: Any, key: Key, shape: tuple[int, ...]) -> Any:
+        """Return a slab of an array that broadcasts to this shape."""
+        if _is_stored(array) and tuple(array.shape) == tuple(shape):
+            return np.asarray(array[key])
+        return None if array is None else np.broadcast_to(array, shape)[key]
+
+    def _cut(self) -> None:
+        op, batch = self._op, self.batch
+        size = sum(math.prod(op._shape_of(side)) for side in self._sides)
+        stacked = op._native.stacked_axes()
+        if size > self._size and stacked:
+            return self._cut_layers(size, *stacked[0])
+        _core.require_memory(4.0 * size, "one volume and its views, which do not fall into layers")
+        step = max(self._size // size, 1)
+        lasts = [(slice(i, i + step),) for i in range(0, batch[-1], step)] if batch else [()]
+        keys = [(*index, *last) for index in np.ndindex(batch[:-1]) for last in lasts]
+        self._slabs = [Slab(op, key, key, key, ()) for key in keys]
+
+    def _cut_layers(self, size: int, row_axis: int, grid_axis: int, sign: int, first: int) -> None:
+        """Row i of the detector sees layer `first + sign * i` of the grid."""
+        rows, layers = self._op.detector_shape[row_axis], self._op.shape[grid_axis]
+        lowest = -first if sign > 0 else first + 1 - layers
+        begin, end = max(lowest, 0), min(lowest + layers, rows)
+        if self._sides == VIEWS_TO_VIEWS:
+            begin, end = 0, rows
+        step = max(self._size * min(rows, layers) // size - 2 * self._halo, self._halo, 1)
+        some = functools.cache(functools.partial(self._op._layers, grid_axis, row_axis))
+
+        def span(side: Side, low: int, high: int) -> tuple[int, int]:
+            if side == "views":
+                return low, high
+            return (first + low, first + high) if sign > 0 else (first + 1 - high, first + 1 - low)
+
+        def key(side: Side, low: int | None, high: int | None) -> Key:
+            axis = 1 + row_axis if side == "views" else grid_axis
+            return (*[slice(None)] * axis, slice(low, high))
+
+        source, target = self._sides
+        for index in np.ndindex(self.batch):
+            for start in range(begin, end, step):
+                stop = min(start + step, end)
+                low, high = max(start - self._halo, begin), min(stop + self._halo, end)
+                whole, own = span(target, low, high), span(target, start, stop)
+                parts = (
+                    key(source, *span(source, low, high)),
+                    key(target, *whole),
+                    key(target, *own),
+                )
+                kept = key(target, own[0] - whole[0], own[1] - whole[0])
+                read, covered, written = (index + part for part in parts)
+                self._slabs.append(Slab(some(high - low), read, covered, written, kept))
+            low, high = span(target, begin, end) if begin < end else (0, 0)
+            self._blanks += [index + key(target, None, low), index + key(target, high, None)]
