@@ -37,7 +37,7 @@ build: $(VENV)/build.installed
 	  -Ccmake.define.CMAKE_CUDA_FLAGS=--resource-usage --log build/release/pip.log
 
 # `tables` needs KPLANE_DATA: see docs/performance.md.
-BENCHMARKS ?= transform calls haar atoms native_space solver $(if $(KPLANE_DATA),tables)
+BENCHMARKS ?= transform direct reconstruct calls haar atoms native_space solver $(if $(KPLANE_DATA),tables)
 # These variables, where a machine sets them, slow the peers down.
 bench: build $(VENV)/bench.installed
 	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in $(BENCHMARKS); do \

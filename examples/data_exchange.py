@@ -25,14 +25,6 @@ def read_scan(path: Path, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return -np.log(np.maximum(share, 1e-6)), radians
 
 
-def axis_column(views: np.ndarray, radians: np.ndarray) -> float:
-    """The centre of mass of an object that stays in view swings about the rotation axis."""
-    profiles = views.sum(1)
-    centres = profiles @ np.arange(profiles.shape[1]) / profiles.sum(1)
-    swing = np.stack([np.ones_like(radians), np.cos(radians), np.sin(radians)], 1)
-    return float(np.linalg.lstsq(swing, centres, rcond=None)[0][0])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
@@ -40,7 +32,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=16, help="how many detector rows to use")
     arguments = parser.parse_args()
     views, radians = read_scan(arguments.path, arguments.rows)
-    axis = axis_column(views, radians) if arguments.axis is None else arguments.axis
+    axis = kp.find_axis(views, radians) if arguments.axis is None else arguments.axis
 
     _, rows, columns = views.shape
     op = kp.KPlaneTransform(

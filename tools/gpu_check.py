@@ -22,6 +22,7 @@ SANITISED_TESTS = (
     "has_its_transpose and (2-1 or 3-2 or 4-2 or plane or tilt-turned) or weighted_mean"
     " and 3-2 or shift_and_scale or documented_stream or retraction or skip_connection or splines"
     " or parameters_may or same_entries or density_of_a_gaussian and 3-3-2"
+    " or josephs_sum and (2-1 or 3-2 or 4-3) or full_turn_that"
 )
 
 
@@ -62,9 +63,9 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         tests = ["-k", f"{'cpu' if rehearsal else 'cupy'} and ({SANITISED_TESTS})"]
         return Step(tool, 40, [*prefix * (not rehearsal), *pytest, *tests])
 
-    def benchmark(name: str, seconds: int, rows: str, small_rows: str) -> Step:
-        chosen_rows = (small_rows if rehearsal else rows).split()
-        script = [*python, f"bench/python/{name}.py", "--device", device, "--rows", *chosen_rows]
+    def benchmark(name: str, seconds: int, options: str = "", rehearsed: str = "") -> Step:
+        chosen = ((rehearsal and rehearsed) or options).split()
+        script = [*python, f"bench/python/{name}.py", "--device", device, *chosen]
         return Step(f"benchmark: {name}", seconds, script)
 
     return [
@@ -76,15 +77,12 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         ),
         sanitizer("memcheck"),
         sanitizer("racecheck"),
-        benchmark("gpu_transform", 80, "0 2 5 6 7 1 4 3", "0 6 7"),
-        benchmark("atoms", 70, "0 1 2 3", "5"),
-        benchmark("haar", 20, "3 4", "3"),
-        Step(
-            "benchmark: native_space",
-            25,
-            [*python, "bench/python/native_space.py", "--device", device],
-        ),
-        benchmark("solver", 50, "2 --rounds 3", "0 --rounds 3"),
+        benchmark("gpu_transform", 80, "--rows 0 2 5 6 7 1 4 3", "--rows 0 6 7"),
+        benchmark("atoms", 55, "--rows 0 1 2 3", "--rows 5"),
+        benchmark("haar", 15, "--rows 3 4", "--rows 3"),
+        benchmark("native_space", 25),
+        benchmark("direct", 20, "--no-astra"),
+        benchmark("solver", 50, "--rows 2 --rounds 3", "--rows 0 --rounds 3"),
     ]
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -98,13 +98,11 @@ class SlabStream:
         with np.errstate(over="raise"):
             self._out[slab.target] = result[slab.kept].astype(self._out.dtype, copy=False)
 
-    def require_finite(self, *weights: Any) -> None:
+    def require_finite(self, used: Callable[[Slab], Any] = lambda _: True) -> None:
         """Read all of the input first, so that bad data leaves `out` as it was."""
-        for slab in self._slabs if self._values.dtype.kind == "f" else ():
-            bad = ~np.isfinite(self.read(slab))
-            for array in filter(lambda given: given is not None, weights):
-                bad &= self.part(array, slab.source, self._values.shape) != 0
-            if bad.any():
+        for slab in self._slabs:
+            wanted = used(slab)
+            if self._values.dtype.kind == "f" and (wanted & ~np.isfinite(self.read(slab))).any():
                 raise ValueError(f"{self._name} must be finite, but holds NaN or an infinity")
 
     @staticmethod

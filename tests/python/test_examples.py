@@ -29,6 +29,7 @@ def measured(name):
         pytest.param("fit_each_rank", None, marks=pytest.mark.slow),
         pytest.param("planted_subspace", None, marks=pytest.mark.slow),
         ("data_exchange", "tooth.h5"),
+        pytest.param("few_views", "tooth.h5", marks=pytest.mark.slow),
         ("epr_helix", "fusillo.npz"),
     ],
 )
@@ -53,10 +54,17 @@ def test_the_page_of_theorems_runs_and_names_tests_that_exist():
     assert names["small"]([[0, 0], [5, 0]]) == pytest.approx([1, 0], abs=0.1)
 
 
+@pytest.mark.slow
+def test_from_few_views_of_the_tooth_tv_is_nearer_than_fbp_to_all_of_them():
+    example = runpy.run_path(str(EXAMPLES / "few_views.py"))
+    whole, fbp, tv = example["from_every_sixth_view"](measured("tooth.h5")).values()
+    assert np.linalg.norm(tv - whole) < 0.5 * np.linalg.norm(fbp - whole)
+
+
 def test_the_tooth_projects_back_onto_its_measurements():
     example = runpy.run_path(str(EXAMPLES / "data_exchange.py"))
     views, radians = example["read_scan"](measured("tooth.h5"), 2)
-    assert example["axis_column"](views, radians) == pytest.approx(295.9, abs=0.5)
+    assert kp.find_axis(views, radians) == pytest.approx(295.9, abs=0.5)
     op = kp.KPlaneTransform(
         (2, 640, 640), kp.tilt_frames(radians), detector_shape=(2, 640), detector_offset=(0, 23.6)
     )

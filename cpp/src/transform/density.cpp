@@ -3,18 +3,21 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "cpu/density.hpp"
 #include "cpu/parallel.hpp"
 #include "frames/repeats.hpp"
+#include "kplane/frames.hpp"
 
 namespace kplane {
 namespace {
 
-// The density is estimated with a Gaussian of the angle between a direction and each slice. Its
-// bandwidth, in radians, grows from the narrowest until it takes in enough slices that a view's own
-// hardly biases it, and until the tables and the work for each view are bounded.
-constexpr double kNarrowest = 0.05;
+// The density is estimated with a Gaussian of the angle between a direction and each slice. For
+// random frames, its bandwidth must take in enough slices that a view's own hardly biases it.
+// Frames in even steps bear one as narrow as those, which keeps the edges of what they cover sharp.
+// The tables and the work for each view are bounded too.
+constexpr double kNarrowest = 0.015, kNarrowestForRandom = 0.05, kRung = 1.15;
 constexpr double kSlicesInReach = 30;
 constexpr double kMostNodes = 6000;
 constexpr double kMostPairs = 1e6;
@@ -36,19 +39,69 @@ math::CubeMap resolving(int dim, double bandwidth) { return {dim, int(std::ceil(
 
 double node_count(math::CubeMap map) { return map.dim * std::pow(map.cells + 1, map.dim - 1); }
 
-/// For `count` distinct frames, whose weights make them worth `effective` equal ones.
-double choose_bandwidth(int rank, int dim, double count, double effective) {
-  double bandwidth = kNarrowest;
-  while (bandwidth < 100) {
-    const double nodes = node_count(resolving(rank, bandwidth));
-    const double pairs = std::min(nodes * count, node_count(resolving(dim, bandwidth)));
-    if (nodes <= kMostNodes && pairs <= kMostPairs &&
-        effective * haar_mean(rank, dim, bandwidth) >= kSlicesInReach) {
-      break;
-    }
-    bandwidth *= 1.15;
+bool is_affordable(int rank, int dim, double count, double bandwidth) {
+  const double nodes = node_count(resolving(rank, bandwidth));
+  return nodes <= kMostNodes &&
+         std::min(nodes * count, node_count(resolving(dim, bandwidth))) <= kMostPairs;
+}
+
+/// The estimate at one bandwidth, in units of the Haar density.
+struct Estimate {
+  Estimate(const cpu::FrameColumns& all, double bandwidth)
+      : frames(all),
+        sharpness(float(0.5 / (bandwidth * bandwidth))),
+        mean(float(haar_mean(all.rank, all.dim, bandwidth))) {}
+
+  float operator()(const double* direction) const {
+    return cpu::dispatch([&](auto isa) {
+             return cpu::sum_slice_kernels<isa>(frames, direction, sharpness);
+           }) /
+           mean;
   }
-  return bandwidth;
+
+  cpu::FrameColumns frames;
+  float sharpness, mean;
+};
+
+/// Writes the direction in space that a direction on the detector of a view stands for.
+void lift(const Coverage& coverage, Index view, const double* on_detector, double* direction) {
+  const double* frame = &coverage.frames[view * coverage.rank * coverage.dim];
+  std::fill_n(direction, coverage.dim, 0);
+  for (int a = 0; a < coverage.rank; ++a) {
+    for (int j = 0; j < coverage.dim; ++j)
+      direction[j] += on_detector[a] * frame[a * coverage.dim + j];
+  }
+}
+
+/// For `count` distinct frames, whose weights make them worth `effective` equal ones.
+double choose_bandwidth(const Coverage& coverage, const cpu::FrameColumns& frames, double count,
+                        double effective) {
+  const int rank = coverage.rank, dim = coverage.dim;
+  double chosen = kNarrowestForRandom;
+  while (chosen < 100 && (!is_affordable(rank, dim, count, chosen) ||
+                          effective * haar_mean(rank, dim, chosen) < kSlicesInReach))
+    chosen *= kRung;
+
+  // Go down to the narrowest at which the estimate on the slices has settled, if it does.
+  constexpr Index kProbes = 96;
+  std::vector<double> on_detector(kProbes * rank), before(kProbes), changes(kProbes);
+  sample_stiefel(kProbes, 1, rank, 0, on_detector.data());
+  double calmest = HUGE_VAL;
+  for (double bandwidth = chosen * kRung;
+       bandwidth >= kNarrowest && is_affordable(rank, dim, count, bandwidth); bandwidth /= kRung) {
+    const Estimate density(frames, bandwidth);
+    for (Index i = 0; i < kProbes; ++i) {
+      double direction[kMaxDim];
+      lift(coverage, i * coverage.views / kProbes, &on_detector[i * rank], direction);
+      const double found = density(direction) + 1e-30;
+      changes[i] = std::abs(std::exchange(before[i], found) / found - 1);
+    }
+    std::ranges::nth_element(changes, changes.begin() + kProbes / 2);
+    const double change = changes[kProbes / 2];
+    if (change <= std::max(calmest, 0.01)) chosen = bandwidth;
+    calmest = std::min(calmest, change);
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -65,22 +118,17 @@ DensityGains::DensityGains(const Coverage& coverage, std::span<const double> wei
   const double effective =
       1 / std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
   if (effective <= kSlicesInReach) return;
-  const double bandwidth = choose_bandwidth(rank, dim, double(distinct), effective);
 
   const Index padded = round_up(distinct, cpu::FrameColumns::kPadding);
   std::vector<float> columns((size + 1) * padded);
-  const double mean = haar_mean(rank, dim, bandwidth);
   for (Index n = 0; n < distinct; ++n) {
     for (Index i = 0; i < size; ++i)
       columns[i * padded + n] = float(coverage.frames[repeats.leaders[n] * size + i]);
-    columns[size * padded + n] = float(shares[n] / mean);
+    columns[size * padded + n] = float(shares[n]);
   }
   const cpu::FrameColumns frames{rank, dim, padded, columns.data(), &columns[size * padded]};
-  const auto density = [&,
-                        sharpness = float(0.5 / (bandwidth * bandwidth))](const double* direction) {
-    return cpu::dispatch(
-        [&](auto isa) { return cpu::sum_slice_kernels<isa>(frames, direction, sharpness); });
-  };
+  const double bandwidth = choose_bandwidth(coverage, frames, double(distinct), effective);
+  const Estimate density(frames, bandwidth);
   const Index block = 200'000 / padded;
 
   // One table over the whole sphere serves every view, where it is smaller than all of theirs.
@@ -99,12 +147,9 @@ DensityGains::DensityGains(const Coverage& coverage, std::span<const double> wei
   values.resize(coverage.views * map.size());
   cpu::parallel_blocks(std::ssize(values), block, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
-      const double* frame = &coverage.frames[i / map.size() * size];
-      double on_detector[kMaxDim], direction[kMaxDim] = {};
+      double on_detector[kMaxDim], direction[kMaxDim];
       map.direction(i % map.size(), on_detector);
-      for (int a = 0; a < rank; ++a) {
-        for (int j = 0; j < dim; ++j) direction[j] += on_detector[a] * frame[a * dim + j];
-      }
+      lift(coverage, i / map.size(), on_detector, direction);
       const double found =
           table.empty() ? density(direction) : sphere.interpolate(table.data(), direction);
       // Only a view of weight zero can lie where no slice does.

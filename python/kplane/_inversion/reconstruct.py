@@ -16,7 +16,7 @@ from .._running import advance, progress_bar
 from .._shapes import Float64Array, as_shaped, require_broadcast
 from .._slabs import TO_VOLUME, Slab, SlabStream, streams
 from .._transform import KPlaneTransform
-from .scan import Scan
+from .scan import Scan, measured_shares
 from .solve import Model, Run, choose_lam, solve
 
 # Total variation joins a tilt series' layers, so its slabs overlap by this many on either side.
@@ -54,6 +54,7 @@ class _Settings:
     max_iter: int
     callback: Callable[[Reconstruction], object] | None
     bar: Any
+    is_part: bool = False  # of a stack, in which a slab may be all dead rows
 
 
 def reconstruct(
@@ -128,6 +129,8 @@ def _in_memory(
 ) -> Reconstruction:
     with Memory(g) as memory:
         scan = Scan(memory, op, g, weights, mask)
+        if scan.is_blind and not settings.is_part:
+            raise ValueError("weights and mask must leave a measurement, but are all zero")
         if out is not None:
             locate(g).target(scan.shape, scan.dtype, out)  # refuses it before the work is done
         system, model, lam = scan.system, settings.model, settings.lam
@@ -190,28 +193,32 @@ def _in_slabs(
         ("x0", x0, volume),
     ):
         require_broadcast(np.shape(array), shape, name)
-    stream.require_finite(weights, mask)
+
+    def part(array: ArrayIn, slab: Slab) -> ArrayIn:
+        return stream.part(array, slab.source, views)
+
+    def used(slab: Slab) -> NDArray[Any]:
+        shape = np.broadcast_to(0, views)[slab.source].shape
+        return measured_shares(part(weights, slab), part(mask, slab), shape) > 0
+
+    stream.require_finite(used)
 
     def run(slab: Slab, settings: _Settings) -> Reconstruction:
-        shares = [stream.part(array, slab.source, views) for array in (weights, mask)]
+        start = stream.part(x0, slab.span, volume)
         return _in_memory(
-            slab.op,
-            stream.read(slab),
-            shares[0],
-            shares[1],
-            stream.part(x0, slab.span, volume),
-            None,
-            settings,
+            slab.op, stream.read(slab), part(weights, slab), part(mask, slab), start, None, settings
         )
 
     middle = stream.middle()
     if middle is None:
         return _in_memory(op, g, weights, mask, x0, None, settings)
     # The middle slab chooses λ for all.
-    slowest = first = run(middle, settings)
+    slowest = first = run(middle, replace(settings, is_part=settings.lam is not None))
     converged = first.converged
     for slab in stream:
-        result = first if slab is middle else run(slab, replace(settings, lam=first.lam))
+        result = (
+            first if slab is middle else run(slab, replace(settings, lam=first.lam, is_part=True))
+        )
         stream.write(slab, result.volume)
         converged &= result.converged
         slowest = max(slowest, result, key=lambda one: one.iterations)

@@ -24,7 +24,7 @@ class Scan:
     ) -> None:
         self._memory = memory
         if isinstance(g, np.ma.MaskedArray):
-            g, mask = g.data, ~np.ma.getmaskarray(g) & checked_weights(mask, g.shape, "mask")
+            g, mask = g.data, ~np.ma.getmaskarray(g) & _checked(mask, g.shape, "mask")
         g = self._read(g, "the views g")
         self.batch = batch_shape(g.shape, op._views_shape, "the views g")
         self.shape, self.dtype = (
@@ -36,12 +36,9 @@ class Scan:
             _core.require_memory(
                 size * self.dtype.itemsize, "reconstructing this volume in one piece"
             )
-        shares = checked_weights(weights, g.shape, "weights") * checked_weights(
-            mask, g.shape, "mask"
-        )
+        shares = measured_shares(weights, mask, g.shape)
         heaviest = float(shares.max(initial=0))
-        if not heaviest and g.size:
-            raise ValueError("weights and mask must leave a measurement, but are all zero")
+        self.is_blind = not heaviest and g.size > 0
         roots = np.sqrt(shares / (heaviest or 1))
         # A weight of 1 along every axis but the batch's stays that small.
         own = roots.shape[len(self.batch) :]
@@ -50,7 +47,7 @@ class Scan:
         roots = memory.up(roots.reshape(-1, *own), self.dtype)
 
         data = g.astype(self.dtype, order="C").reshape((-1, *op._views_shape))
-        if shares.size > 1:
+        if shares.size > 1 or not heaviest:
             data = np.where(roots > 0, data, self.dtype.type(0)) * roots
         peak = float(abs(data).max()) if g.size else 0
         if not math.isfinite(peak):
@@ -64,7 +61,10 @@ class Scan:
         self.system = System(memory, op, roots / gain, data)
         self.unit, self.energy = (peak or 1) / gain, heaviest * (peak or 1) ** 2
         # λ in the user's units, over λ in the system's.
-        self.lam_units = {"tikhonov": heaviest * gain * gain, "tv": heaviest * gain * (peak or 1)}
+        self.lam_units = {
+            "tikhonov": (heaviest or 1) * gain * gain,
+            "tv": (heaviest or 1) * gain * (peak or 1),
+        }
 
     def start(self, x0: ArrayIn) -> Array:
         """Return a starting guess in the system's terms."""
@@ -98,7 +98,12 @@ class Scan:
         return as_native(array, dtype) if gpu is None else self._memory.up(array, dtype)
 
 
-def checked_weights(values: ArrayIn, shape: Shape, name: str) -> NDArray[Any]:
+def measured_shares(weights: ArrayIn, mask: ArrayIn, shape: Shape) -> NDArray[Any]:
+    """Return the product of the two, which broadcasts against views of this shape."""
+    return np.asarray(_checked(weights, shape, "weights") * _checked(mask, shape, "mask"))
+
+
+def _checked(values: ArrayIn, shape: Shape, name: str) -> NDArray[Any]:
     """Return "weights" or a "mask" on the host, with as many axes as the views."""
     array = as_host_array(True if values is None else values, name)
     require_broadcast(array.shape, shape, name)

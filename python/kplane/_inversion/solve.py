@@ -6,11 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from .._shapes import Float64Array
 from .system import Array, System
 from .tikhonov import Iterate, conjugate_gradients, projected_gradients
 from .total_variation import primal_dual
+
+# Errors on held-out views that differ by less than this share count as equal.
+_SLACK = 0.03
 
 
 class Model(NamedTuple):
@@ -35,7 +39,9 @@ class Run:
             self.volume[member] = iterate.volume[member]
 
 
-def _iterates(system: System, model: Model, lam: float, start: Array) -> Iterator[Iterate]:
+def _iterates(
+    system: System, model: Model, lam: float, start: Array, limit: int
+) -> Iterator[Iterate]:
     smooth = model.penalty == "tikhonov" or lam == 0
     x = system.zeros() if start is None else start.copy()
     if smooth and not model.nonnegative:
@@ -46,7 +52,7 @@ def _iterates(system: System, model: Model, lam: float, start: Array) -> Iterato
         x = next(itertools.islice(conjugate_gradients(system, ridge, x), 6, None)).volume
     if smooth:
         return projected_gradients(system, lam, x)
-    return primal_dual(system, lam, x, model.nonnegative)
+    return primal_dual(system, lam, x, model.nonnegative, limit)
 
 
 def solve(
@@ -62,12 +68,12 @@ def solve(
 
     A true answer from `watch` ends the run too.
     """
-    iterates = _iterates(system, model, lam, start)
+    iterates = _iterates(system, model, lam, start, max_iter)
     iterate = next(iterates)
     run, anchor, due = Run(iterate), iterate.volume.copy(), 4.0
     run.record(iterate)
     largest = np.zeros(len(anchor))
-    tol = max(tol, 4 * float(np.finfo(system.dtype).eps))
+    floor = 4 * float(np.finfo(system.dtype).eps)
     for iterate in iterates:
         if iterate.steps >= due:
             anchor -= iterate.volume
@@ -76,7 +82,9 @@ def solve(
             # A volume that fades to 0 is measured against what it was.
             changes = system.dot(anchor, anchor) / np.maximum(squares, 1e-6 * largest + 1e-300)
             run.change = math.sqrt(changes.max())
-            run.converged = run.change <= tol
+            run.converged = run.change <= max(
+                tol * min(iterate.steps / iterate.run_up, 1) ** 2, floor
+            )
             anchor[...], due = iterate.volume, 1.25 * iterate.steps + 3
         run.record(iterate)
         if watch(run) or run.converged or iterate.steps >= max_iter:
@@ -103,30 +111,30 @@ def choose_lam(
     ] = 1
     fitted, tested = system.restricted(1 - held), system.restricted(held)
 
-    lam = 0.1 * fitted.norm
+    top = 0.03 * fitted.norm
     if model.penalty == "tv":
-        lam = (
-            0.03 * float(abs(fitted.transposed(fitted.data)).max()) * max(system.op.shape) ** 0
-            or lam
-        )
-    lams, errors, best = list[float](), list[float](), start
-    while len(lams) < 12:
-        start = solve(fitted, model, lam, start, 1e-2, max_iter, watch).volume
+        top = 0.03 * float(abs(fitted.transposed(fitted.data)).max()) or top
+    errors, best = dict[int, float](), start
+    level, direction = 0, 1
+    while len(errors) < 12:
+        start = solve(fitted, model, top / rung**level, start, 4e-3, max_iter, watch).volume
         residual = tested.residual(start)
-        lams.append(lam)
-        errors.append(float(system.dot(residual, residual).sum()))
-        if errors[-1] <= min(errors):
+        error, least = (
+            float(system.dot(residual, residual).sum()),
+            min(errors.values(), default=math.inf),
+        )
+        errors[level] = error
+        if error < least:
             best = start
-        if (
-            len(errors) > 1
-            and errors[-1] > 0.99 * errors[-2]
-            and (len(errors) > 3 or errors[-1] > 1.01 * errors[-2])
-        ):
+        if level == 1 and error > least:
+            level, direction, start = 0, -1, best  # the first λ was too small already
+        elif error >= (1 - _SLACK) * least:
             break
-        lam /= rung
-    k = int(np.argmin(errors))
-    if 0 < k < len(errors) - 1:
-        above, here, below = errors[k - 1 : k + 2]
-        lams[k] /= rung ** ((above - below) / (2 * (above + below - 2 * here) or 1))
+        level += direction
+    # Prediction alone favours too small a λ, so take the largest that predicts about as well.
+    levels = sorted(errors)
+    fine = np.linspace(levels[0], levels[-1], 101)
+    curve = CubicSpline(levels, np.log([errors[k] + 1e-300 for k in levels]))(fine)
+    chosen = top / rung ** fine[np.argmax(curve <= curve.min() + _SLACK)]
     # All the views make the data term that much heavier.
-    return lams[k] * count / (count - held.sum()), best
+    return float(chosen * count / (count - held.sum())), best

@@ -20,8 +20,9 @@ from .._transform import KPlaneTransform
 # A NumPy or CuPy array.
 type Array = Any
 
-# Where the frames leave a frequency out, the model of AᵀA keeps this share of its mean.
-FLOOR = 1.0
+# This multiple of its mean is added to the model of AᵀA. With few views the model has valleys that
+# hold only in the middle of the grid, and dividing by those would slow a solver down.
+_FLOOR = 2.0
 
 
 def ratio(top: Float64Array, bottom: Float64Array) -> Float64Array:
@@ -106,7 +107,7 @@ class System:
             blur = np.moveaxis(np.roll(blur, -(n // 2), -1), -1, axis)
         spectrum = scipy.fft.rfftn(blur).real
         # A detector that misses the middle leaves no response, and then any constant will do.
-        return self.memory.up(np.maximum(spectrum, 0) + (FLOOR * blur.flat[0] or 1), self.dtype)
+        return self.memory.up(np.maximum(spectrum, 0) + (_FLOOR * blur.flat[0] or 1), self.dtype)
 
     @functools.cached_property
     def norm(self) -> float:

@@ -11,11 +11,16 @@ from .system import Array, System, ratio
 
 
 class Iterate(NamedTuple):
-    """The volume is valid until the solver goes on."""
+    """The volume is valid until the solver goes on.
+
+    `run_up` is how many steps the solver takes to gather speed. Before that, a small movement says
+    little about how near the solution is.
+    """
 
     steps: int
     volume: Array
     objective: Float64Array
+    run_up: float
 
 
 def conjugate_gradients(system: System, lam: float, x: Array) -> Iterator[Iterate]:
@@ -25,7 +30,7 @@ def conjugate_gradients(system: System, lam: float, x: Array) -> Iterator[Iterat
     residual = system.residual(x)
     direction, before = np.zeros_like(x), np.zeros(len(x))
     for steps in itertools.count():
-        yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2)
+        yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2, 10)
         gradient = system.transposed(residual)
         gradient += lam * x
         # With λ = 0, only the plain gradient stays out of A's null space.
@@ -44,11 +49,12 @@ def projected_gradients(system: System, lam: float, x: Array) -> Iterator[Iterat
     """For x ≥ 0: Nesterov's acceleration, which restarts when the momentum points uphill."""
     dot, each = system.dot, system.each
     step = 1 / (system.norm + lam)
+    run_up = 2 / max(step * lam, 5e-5) ** 0.5
     x = np.maximum(x, 0)
     residual = system.residual(x)
     ahead, residual_ahead, pace = x, residual, np.ones(len(x))
     for steps in itertools.count():
-        yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2)
+        yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2, run_up)
         moved = system.transposed(residual_ahead)
         moved *= -step
         moved += (1 - step * lam) * ahead

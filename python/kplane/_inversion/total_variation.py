@@ -6,7 +6,6 @@ convolution that bounds Σ step · KᵀK over the terms' operators K, so any ste
 balanced as the run goes, by how far each dual has moved for the movement of K x.
 """
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,10 +14,11 @@ from .._shapes import Float64Array
 from .system import Array, System, ratio
 from .tikhonov import Iterate
 
-RELAXATION = 1.7
+RELAXATION = 1.8
 # An iterate's objective costs a projection, so only every few are given out.
 STRIDE = 5
-ALPHA, GAMMA, BETA, GROWTH = 0.1, 0.1, 1.0, 1.6
+# The movement of a large dual is judged from this many of its entries.
+SAMPLE = 2**16
 
 
 class Differences:
@@ -71,35 +71,40 @@ class _PrimalDual:
         self.push = np.zeros_like(x) if nonnegative else None
         slopes = self.differences.forward(x, self.work)
         typical = np.sqrt(system.dot(slopes, slopes) / (x.size / len(x)))
-        self.misfit_step = np.full(len(x), ALPHA)
-        self.field_step = BETA * lam / np.where(typical > 0, typical, 1e-2)
-        self.push_step = GAMMA * self.field_step * nonnegative
+        self.misfit_step = np.full(len(x), 0.05)
+        self.field_step = 2 * lam / np.where(typical > 0, typical, 1e-2)
+        self.push_step = self.field_step * nonnegative
         self.marks: list[Array] = []
         self.balance()
 
     def step(self) -> None:
-        system, x, each = self.system, self.x, self.system.each
-        move = system.residual(x)
-        move -= self.misfit
-        move *= each(self.misfit_step / (1 + self.misfit_step), move)
-        gradient = system.transposed(_advance(self.misfit, move))
+        gradient = self._step_misfit()
+        gradient += self._step_field()
+        if self.push is not None:
+            move = np.negative(self.push)
+            move = _advance(self.push, np.minimum(self.x, move, out=move))
+            move *= self.system.each(self.push_step, move)
+            gradient += move
+            del move
+        self.x -= self.system.convolve(gradient, self.response)
 
-        move = self.differences.forward(x, self.work)
+    def _step_misfit(self) -> Array:
+        move = self.system.residual(self.x)
+        move -= self.misfit
+        move *= self.system.each(self.misfit_step / (1 + self.misfit_step), move)
+        return self.system.transposed(_advance(self.misfit, move))
+
+    def _step_field(self) -> Array:
+        move = self.differences.forward(self.x, self.work)
         move += self.field
-        radius, lengths = each(self.lam / self.field_step, x), self.differences.lengths(move)
+        radius = self.system.each(self.lam / self.field_step, self.x)
+        lengths = self.differences.lengths(move)
         np.maximum(lengths, radius, out=lengths)
         move *= np.divide(radius, lengths, out=lengths)[:, None]
         move -= self.field
         pull = self.differences.transposed(_advance(self.field, move))
-        pull *= each(self.field_step, x)
-        gradient += pull
-
-        if self.push is not None:
-            move = np.minimum(x, np.negative(self.push, out=pull), out=pull)
-            move = _advance(self.push, move)
-            move *= each(self.push_step, x)
-            gradient += move
-        x -= system.convolve(gradient, self.response)
+        pull *= self.system.each(self.field_step, pull)
+        return pull
 
     def iterate(self, steps: int) -> Iterate:
         system = self.system
@@ -107,7 +112,7 @@ class _PrimalDual:
         residual = system.residual(x)
         lengths = self.differences.lengths(self.differences.forward(x, self.work))
         variation = system.memory.down(lengths.reshape((len(x), -1)).sum(1, dtype=np.float64))
-        return Iterate(steps, x, system.dot(residual, residual) / 2 + self.lam * variation)
+        return Iterate(steps, x, system.dot(residual, residual) / 2 + self.lam * variation, 60)
 
     def balance(self) -> None:
         """Set the steps from the movements since the last call."""
@@ -115,16 +120,17 @@ class _PrimalDual:
         if self.marks:
             moved, misfit, field, push = self.marks
             moved -= x
-            slopes = self.differences.forward(moved, self.work)
-            self.misfit_step = self.misfit_step * self._gain(
-                misfit, self.misfit, system.forward(moved), self.misfit_step
-            )
-            gain = self._gain(field, self.field, slopes)
-            self.field_step, self.field = self.field_step * gain, self.field / each(gain, field)
-            if push is not None:
+            gain = self._gain(misfit, self.misfit, system.forward(moved), self.misfit_step)
+            self.misfit_step = self.misfit_step * gain
+            gain = self._gain(field, self.field, self.differences.forward(moved, self.work))
+            self.field_step = self.field_step * gain
+            self.field /= each(gain, self.field)
+            if self.push is not None:
                 gain = self._gain(push, self.push, moved)
-                self.push_step, self.push = self.push_step * gain, self.push / each(gain, push)
-        self.marks = [a if a is None else a.copy() for a in (x, self.misfit, self.field, self.push)]
+                self.push_step = self.push_step * gain
+                self.push /= each(gain, x)
+        duals = self.misfit, self.field, self.push
+        self.marks = [x.copy(), *(None if a is None else _sample(a).copy() for a in duals)]
         metric = each(self.misfit_step, x) * system.envelope + each(self.push_step, x)
         self.response = RELAXATION / (metric + each(self.field_step, x) * self.differences.symbol)
 
@@ -132,9 +138,16 @@ class _PrimalDual:
         self, mark: Array, dual: Array, image: Array, held: Float64Array | float = 1.0
     ) -> Float64Array:
         """Return the factor that takes a step halfway, in its logarithm, to the balanced one."""
-        mark -= dual
-        wanted = np.sqrt(ratio(self.system.dot(mark, mark), self.system.dot(image, image))) / held
+        mark -= _sample(dual)
+        squares = self.system.dot(mark, mark) * (dual.size / mark.size)
+        wanted = np.sqrt(ratio(squares, self.system.dot(image, image))) / held
         return np.where(wanted > 0, np.clip(np.sqrt(wanted), 0.25, 4), 1)
+
+
+def _sample(array: Array) -> Array:
+    """Return entries of each member that lie an odd number apart, and so in no one column."""
+    rows = array.reshape((array.shape[0], -1))
+    return rows[:, :: rows.shape[1] // SAMPLE | 1]
 
 
 def _advance(dual: Array, move: Array) -> Array:
@@ -146,14 +159,17 @@ def _advance(dual: Array, move: Array) -> Array:
     return move
 
 
-def primal_dual(system: System, lam: float, x: Array, nonnegative: bool) -> Iterator[Iterate]:
-    """Start from x, which should be near the solution, and never end."""
+def primal_dual(
+    system: System, lam: float, x: Array, nonnegative: bool, limit: int
+) -> Iterator[Iterate]:
+    """Start from x, which should be near the solution, and go on for `limit` steps."""
     method, due = _PrimalDual(system, lam, x, nonnegative), 10.0
-    for steps in itertools.count(0, STRIDE):
-        yield method.iterate(steps)
+    for steps in range(limit):
+        if steps % STRIDE == 0:
+            yield method.iterate(steps)
         # Ever rarer changes of the steps leave the method's convergence alone.
         if steps >= due:
             method.balance()
-            due *= GROWTH
-        for _ in range(STRIDE):
-            method.step()
+            due *= 1.6
+        method.step()
+    yield method.iterate(limit)
