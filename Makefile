@@ -74,10 +74,11 @@ test-slow: build $(VENV)/test.installed
 	$(BIN)/python -m pytest -q -m slow
 
 # `make test` runs the widest instruction set. This runs the others, and looks for leaks between them.
+ABOVE_KERNELS := estimators examples fit geometries polynomial_projector reconstruct scans
 test-isas: build $(VENV)/test.installed
 	for isa in $$($(BIN)/python -c "import kplane; print(*kplane.available_isas()[:-1])"); do \
 	  KPLANE_ISA=$$isa $(BIN)/python -m pytest -q \
-	    --ignore tests/python/test_estimators.py || exit; done
+	    $(ABOVE_KERNELS:%=--ignore tests/python/test_%.py) || exit; done
 	[ "$$(uname -m)" != x86_64 ] || $(BIN)/python tools/check_isa.py build/release
 
 test-emulated: build $(VENV)/test.installed

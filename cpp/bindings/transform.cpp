@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "cpu/circulant.hpp"
 #include "data.hpp"
 
 namespace kplane::bindings {
@@ -24,9 +25,23 @@ auto method(Call call) {
   };
 }
 
+template <class T>
+void bind_circulant(py::module_& module, const char* name) {
+  using Shape = const std::vector<Index>&;
+  py::class_<cpu::Circulant<T>>(module, name)
+      .def(py::init([](Shape shape, Shape period, const Array<T>& responses) {
+        return std::make_unique<cpu::Circulant<T>>(shape, period, as_span(responses));
+      }))
+      .def("apply", [](const cpu::Circulant<T>& self, Data in, Data out) {
+        run_native([&] { self.apply(in.as<const T>(), out.as<T>()); });
+      });
+}
+
 }  // namespace
 
 void bind_transform(py::module_& module) {
+  bind_circulant<float>(module, "Circulant32");
+  bind_circulant<double>(module, "Circulant64");
   using Op = const Transform&;
   using Values = const Array<double>&;
   py::class_<Transform>(module, "Transform")

@@ -118,6 +118,15 @@ class Transform:
         /,
     ) -> None: ...
 
+class Circulant32:
+    def __init__(
+        self, shape: tuple[int, ...], period: tuple[int, ...], responses: Data, /
+    ) -> None: ...
+    def apply(self, data: Data, out: Data, /) -> None: ...
+
+# Not a subclass in fact, but it has the same methods.
+class Circulant64(Circulant32): ...
+
 class Operator:
     kind: int
     order: float

@@ -109,7 +109,7 @@ class Ellipsoids(_Phantom):
 
     def _profile(self, q: Float64Array, k: int) -> Float64Array:
         ball = math.pi ** (k / 2) / math.gamma(k / 2 + 1)
-        return np.where(q < 1, ball * np.maximum(1 - q, 0) ** (k / 2), 0)
+        return np.asarray((q < 1) * ball * np.maximum(1 - q, 0) ** (k / 2))
 
 
 class Gaussians(_Phantom):

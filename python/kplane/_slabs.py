@@ -29,14 +29,13 @@ SLAB_SIZE = 2**26
 
 
 def _is_stored(array: Any) -> bool:
-    if isinstance(array, np.ndarray):
-        return isinstance(array, np.memmap)
-    return isinstance(getattr(array, "dtype", None), np.dtype) and gpu_of(array) is None
+    """Data sets of h5py and Zarr have chunks, even if that is None."""
+    return isinstance(array, np.memmap) or hasattr(array, "chunks")
 
 
 def streams(values: Any, out: Any) -> bool:
     """Return whether a call has somewhere to stream to, and an array that may need it."""
-    return out is not None and (_is_stored(out) or _is_stored(values))
+    return out is not None and (_is_stored(out) or _is_stored(values)) and gpu_of(values) is None
 
 
 class Slab(NamedTuple):

@@ -60,8 +60,8 @@ class KPlaneTransform:
         "fourier": the Fourier slice theorem, for the band-limited interpolant of the samples.
         "direct": Joseph's method, which is local and non-negative, and needs no padded grid.
     tol
-        The relative L2 error on white noise, from 1e-13 up. float32 stops near 1e-6. With the direct
-        method it applies to backprojection alone.
+        The relative L2 error on white noise, from 1e-13 up. float32 stops near 1e-6. With the
+        direct method it applies to backprojection alone.
     """
 
     _orthonormal = True

@@ -61,6 +61,13 @@ def test_from_few_views_of_the_tooth_tv_is_nearer_than_fbp_to_all_of_them():
     assert np.linalg.norm(tv - whole) < 0.5 * np.linalg.norm(fbp - whole)
 
 
+def test_the_page_on_inversion_runs():
+    names, page = {}, (EXAMPLES.parent / "docs/inversion.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    truth = names["phantom"].sample(names["op"], 3)
+    assert np.linalg.norm(names["image"] - truth) < 0.2 * np.linalg.norm(truth)
+
+
 def test_the_tooth_projects_back_onto_its_measurements():
     example = runpy.run_path(str(EXAMPLES / "data_exchange.py"))
     views, radians = example["read_scan"](measured("tooth.h5"), 2)

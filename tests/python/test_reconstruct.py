@@ -44,7 +44,7 @@ def head(rng, views=24, size=40, noise=0.01, **options):
 
 @pytest.mark.parametrize("method", ["fourier", "direct"])
 @pytest.mark.parametrize("nonnegative", [False, True])
-@pytest.mark.parametrize(("shape", "m"), [((13,), 1), ((9, 7), 1), ((4, 5, 3), 2)])
+@pytest.mark.parametrize(("shape", "m"), [((13,), 1), ((9, 7), 1), ((1, 11, 1), 1), ((4, 5, 3), 2)])
 def test_tikhonov_matches_a_dense_solve(rng, method, nonnegative, shape, m):
     op = kp.KPlaneTransform(shape, random_frames(rng, 6, m, len(shape)), 0.7, method=method)
     A, g = matrix_of(op, shape), rng.standard_normal(op(np.zeros(shape)).shape) + 1
@@ -154,6 +154,14 @@ def test_dead_pixels_are_left_out_however_they_are_marked(rng):
     assert error(kp.reconstruct(op, np.ma.masked_invalid(holed), lam=2).volume, want) < 1e-9
     assert error(kp.reconstruct(op, g, lam=2).volume, want) > 0.05
     assert (g == before).all()
+
+
+def test_views_that_are_masked_whole_are_not_the_ones_held_out(rng):
+    op, g, _ = head(rng, 42)
+    kept = rng.permutation(42) < 14
+    fewer = kp.KPlaneTransform(op.shape, op.frames[kept], detector_shape=op.detector_shape)
+    masked = kp.reconstruct(op, g, mask=kept[:, None])
+    assert masked.lam == pytest.approx(kp.reconstruct(fewer, g[kept]).lam, rel=0.1)
 
 
 @pytest.mark.parametrize("penalty", ["tikhonov", "tv"])

@@ -99,16 +99,17 @@ def choose_lam(
 
     It goes down a ladder from a λ that is too large, each fit starting from the last.
     """
-    count, rung = system.data.shape[1], 4.0
+    views = system.data.shape[1]
+    per_view = system.roots.max(axis=(0, *range(2, system.roots.ndim)))
+    used = np.flatnonzero(np.broadcast_to(system.memory.down(per_view), views))
+    count, rung = len(used), 4.0
     if count < 3:
         raise ValueError(
             f'lam="auto" needs at least 3 views to hold some out, got {count}: give lam'
         )
     # Golden steps spread these evenly, whatever period the order of the views has.
-    held = np.zeros(count)
-    held[
-        np.argsort((np.arange(count) + 0.5) * (math.sqrt(5) - 1) / 2 % 1)[: max(count // 7, 1)]
-    ] = 1
+    held, order = np.zeros(views), np.argsort((np.arange(count) + 0.5) * (math.sqrt(5) - 1) / 2 % 1)
+    held[used[order[: max(count // 7, 1)]]] = 1
     fitted, tested = system.restricted(1 - held), system.restricted(held)
 
     top = 0.03 * fitted.norm

@@ -6,14 +6,15 @@ solver is a host array with an entry for each.
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.fft
 from scipy.linalg import eigvalsh_tridiagonal
 
+from .. import _core
 from .._memory import Memory
-from .._runtime import get_num_threads
 from .._shapes import Float64Array
 from .._transform import KPlaneTransform
 
@@ -36,7 +37,6 @@ class System:
     def __init__(self, memory: Memory, op: KPlaneTransform, roots: Array, data: Array) -> None:
         self.memory, self.op, self.roots, self.data = memory, op, roots, data
         self.dtype, self.shape = data.dtype, (data.shape[0], *op.shape)
-        self._axes = tuple(range(1, len(self.shape)))
         self._period = tuple(scipy.fft.next_fast_len(n, real=True) for n in op.shape)
 
     def restricted(self, kept: Float64Array) -> "System":
@@ -75,19 +75,35 @@ class System:
             return float(scalars[0])
         return self.memory.up(scalars.reshape(-1, *[1] * (like.ndim - 1)), self.dtype)
 
-    def convolve(self, x: Array, response: Array) -> Array:
-        """Apply a multiplier, which is shaped like `symbol`, to the padded volumes."""
-        fft: Any = np.fft if self.memory.gpu is not None else scipy.fft
-        with scipy.fft.set_workers(get_num_threads()):
-            spectrum = fft.rfftn(x, self._period, self._axes)
-            spectrum *= response
-            padded = fft.irfftn(spectrum, self._period, self._axes)
-        return np.ascontiguousarray(padded[(..., *map(slice, self.op.shape))])
+    def convolution(self, response: Array) -> Callable[[Array], Array]:
+        """Return what applies a multiplier, shaped like `symbol` or with one for each member.
+
+        It pads the volumes with zeros, and may write to the same array each time.
+        """
+        if self.memory.gpu is None:
+            kind = _core.Circulant32 if self.dtype == np.float32 else _core.Circulant64
+            native, result = (
+                kind(self.op.shape, self._period, response),
+                np.empty(self.shape, self.dtype),
+            )
+
+            def on_host(x: Array) -> Array:
+                native.apply(np.ascontiguousarray(x), result[: len(x)])
+                return result[: len(x)]
+
+            return on_host
+
+        def on_gpu(x: Array) -> Array:
+            halved_last = self._period[::-1], tuple(range(x.ndim - 1, 0, -1))
+            padded = np.fft.irfftn(np.fft.rfftn(x, *halved_last) * response, *halved_last)
+            return padded[(..., *map(slice, self.op.shape))].copy()
+
+        return on_gpu
 
     def frequencies(self) -> list[Float64Array]:
-        """Return those of `symbol` in radians a sample, as an open mesh."""
-        *whole, half = self._period
-        axes = [*map(np.fft.fftfreq, whole), np.fft.rfftfreq(half)]
+        """Return those of `symbol` in radians a sample, as an open mesh. The first axis is halved."""
+        half, *whole = self._period
+        axes = [np.fft.rfftfreq(half), *map(np.fft.fftfreq, whole)]
         return list(np.meshgrid(*(2 * np.pi * axis for axis in axes), indexing="ij", sparse=True))
 
     @functools.cached_property
@@ -105,26 +121,26 @@ class System:
             blur = np.moveaxis(blur, axis, -1) * window.astype(self.dtype)
             blur = np.pad(blur, [(0, 0)] * (len(shape) - 1) + [(0, period - n)])
             blur = np.moveaxis(np.roll(blur, -(n // 2), -1), -1, axis)
-        spectrum = scipy.fft.rfftn(blur).real
+        spectrum = scipy.fft.rfftn(blur, axes=range(blur.ndim)[::-1]).real
         # A detector that misses the middle leaves no response, and then any constant will do.
         return self.memory.up(np.maximum(spectrum, 0) + (_FLOOR * blur.flat[0] or 1), self.dtype)
 
     @functools.cached_property
     def norm(self) -> float:
         """A bound on the eigenvalues of AᵀA."""
-        return self._largest_eigenvalue(None)
+        return self._largest_eigenvalue(lambda x: x, 6)
 
     @functools.cached_property
     def envelope(self) -> Array:
         """The least multiple of `symbol` that AᵀA stays under."""
-        return self.symbol * self._largest_eigenvalue(1 / self.symbol)
+        return self.symbol * self._largest_eigenvalue(self.convolution(1 / self.symbol), 14)
 
     @property
     def _widest_roots(self) -> Array:
         """Roots that bound those of every member."""
         return self.roots.max(axis=0, keepdims=True)
 
-    def _largest_eigenvalue(self, response: Array) -> float:
+    def _largest_eigenvalue(self, convolve: Callable[[Array], Array], steps: int) -> float:
         """Estimate that of AᵀA after a convolution, by Lanczos's method, and add a margin."""
         roots, start = (
             self._widest_roots,
@@ -132,8 +148,8 @@ class System:
         )
         vector, before = self.memory.up(start - 0.4, self.dtype), 0
         diagonal, beside = list[float](), list[float]()
-        for _ in range(6 if response is None else 14):
-            dual = vector if response is None else self.convolve(vector, response)
+        for _ in range(steps):
+            dual = convolve(vector)
             length = math.sqrt(max(self.dot(vector, dual)[0], 0))
             if diagonal and length <= 1e-5 * diagonal[0]:
                 break

@@ -26,15 +26,15 @@ class Iterate(NamedTuple):
 def conjugate_gradients(system: System, lam: float, x: Array) -> Iterator[Iterate]:
     """Preconditioned by the convolution that is near AᵀA + λ."""
     dot, each = system.dot, system.each
-    response = 1 / (system.symbol + lam)
+    # With λ = 0, only the plain gradient stays out of A's null space.
+    precondition = system.convolution(1 / (system.symbol + lam)) if lam > 0 else lambda v: v
     residual = system.residual(x)
     direction, before = np.zeros_like(x), np.zeros(len(x))
     for steps in itertools.count():
         yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2, 10)
         gradient = system.transposed(residual)
         gradient += lam * x
-        # With λ = 0, only the plain gradient stays out of A's null space.
-        smoothed = system.convolve(gradient, response) if lam > 0 else gradient
+        smoothed = precondition(gradient)
         size = dot(gradient, smoothed)
         direction *= each(ratio(size, before), x)
         direction += smoothed

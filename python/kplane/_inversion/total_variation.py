@@ -45,19 +45,22 @@ class Differences:
                 part *= factor
         return out
 
-    def transposed(self, field: Array) -> Array:
-        total = np.zeros_like(field[:, 0])
+    def add_transposed(self, field: Array, total: Array) -> None:
+        """It changes the field."""
         for j, factor in self._axes:
             low, high = self._ends(j)
-            part = field[:, j] if factor == 1 else factor * field[:, j]
+            part = field[:, j]
+            if factor != 1:
+                part *= factor
             total -= part
             total[high] += part[low]
-        return total
 
     @staticmethod
-    def lengths(field: Array) -> Array:
-        squares = np.einsum("bj...,bj...->b...", field, field)
-        return np.sqrt(squares, out=squares)
+    def lengths(field: Array, out: Array) -> Array:
+        np.square(field[:, 0], out=out)
+        for j in range(1, field.shape[1]):
+            out += np.square(field[:, j])
+        return np.sqrt(out, out=out)
 
 
 class _PrimalDual:
@@ -67,7 +70,7 @@ class _PrimalDual:
         self.system, self.lam, self.x = system, lam, x
         self.differences = Differences(system)
         self.field, self.work = system.zeros(x.ndim - 1), system.zeros(x.ndim - 1)
-        self.misfit = np.zeros_like(system.data)
+        self.misfit, self.spare = np.zeros_like(system.data), system.zeros()
         self.push = np.zeros_like(x) if nonnegative else None
         slopes = self.differences.forward(x, self.work)
         typical = np.sqrt(system.dot(slopes, slopes) / (x.size / len(x)))
@@ -79,14 +82,13 @@ class _PrimalDual:
 
     def step(self) -> None:
         gradient = self._step_misfit()
-        gradient += self._step_field()
+        self.differences.add_transposed(self._step_field(), gradient)
         if self.push is not None:
-            move = np.negative(self.push)
+            move = np.negative(self.push, out=self.spare)
             move = _advance(self.push, np.minimum(self.x, move, out=move))
             move *= self.system.each(self.push_step, move)
             gradient += move
-            del move
-        self.x -= self.system.convolve(gradient, self.response)
+        self.x -= self.precondition(gradient)
 
     def _step_misfit(self) -> Array:
         move = self.system.residual(self.x)
@@ -98,19 +100,19 @@ class _PrimalDual:
         move = self.differences.forward(self.x, self.work)
         move += self.field
         radius = self.system.each(self.lam / self.field_step, self.x)
-        lengths = self.differences.lengths(move)
+        lengths = self.differences.lengths(move, self.spare)
         np.maximum(lengths, radius, out=lengths)
         move *= np.divide(radius, lengths, out=lengths)[:, None]
         move -= self.field
-        pull = self.differences.transposed(_advance(self.field, move))
-        pull *= self.system.each(self.field_step, pull)
-        return pull
+        move = _advance(self.field, move)
+        move *= self.system.each(self.field_step, move)
+        return move
 
     def iterate(self, steps: int) -> Iterate:
         system = self.system
         x = self.x if self.push is None else np.maximum(self.x, 0)
         residual = system.residual(x)
-        lengths = self.differences.lengths(self.differences.forward(x, self.work))
+        lengths = self.differences.lengths(self.differences.forward(x, self.work), self.spare)
         variation = system.memory.down(lengths.reshape((len(x), -1)).sum(1, dtype=np.float64))
         return Iterate(steps, x, system.dot(residual, residual) / 2 + self.lam * variation, 60)
 
@@ -132,7 +134,8 @@ class _PrimalDual:
         duals = self.misfit, self.field, self.push
         self.marks = [x.copy(), *(None if a is None else _sample(a).copy() for a in duals)]
         metric = each(self.misfit_step, x) * system.envelope + each(self.push_step, x)
-        self.response = RELAXATION / (metric + each(self.field_step, x) * self.differences.symbol)
+        metric = metric + each(self.field_step, x) * self.differences.symbol
+        self.precondition = system.convolution(RELAXATION / metric)
 
     def _gain(
         self, mark: Array, dual: Array, image: Array, held: Float64Array | float = 1.0
