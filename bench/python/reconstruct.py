@@ -10,6 +10,7 @@ import tracemalloc
 import kplane as kp
 import numpy as np
 from harness import print_header, print_machine, print_row
+from kplane import reconstruct
 from recipe import Ducc
 from transform import match, view_error
 
@@ -38,7 +39,7 @@ class OnRecipe(kp.KPlaneTransform):
 
 def seconds_to(goal, *arguments, **options):
     start = time.perf_counter()
-    result = kp.reconstruct(*arguments, **options, tol=0, callback=lambda r: r.objective <= goal)
+    result = reconstruct(*arguments, **options, tol=0, callback=lambda r: r.objective <= goal)
     assert result.objective <= goal
     return time.perf_counter() - start
 
@@ -58,7 +59,7 @@ def main():
             # About what "auto" chooses for this noise.
             lam = (3 if penalty == "tikhonov" else 0.01 * g.max()) * np.sqrt(len(frames))
             tracemalloc.start()
-            result = kp.reconstruct(op, g, penalty, lam, nonnegative=nonnegative)
+            result = reconstruct(op, g, penalty, lam, nonnegative=nonnegative)
             volumes = tracemalloc.get_traced_memory()[1] / result.volume.nbytes
             tracemalloc.stop()
             times = [

@@ -95,13 +95,13 @@ class System:
 
         def on_gpu(x: Array) -> Array:
             halved_last = self._period[::-1], tuple(range(x.ndim - 1, 0, -1))
-            padded = np.fft.irfftn(np.fft.rfftn(x, *halved_last) * response, *halved_last)
+            padded: Array = np.fft.irfftn(np.fft.rfftn(x, *halved_last) * response, *halved_last)
             return padded[(..., *map(slice, self.op.shape))].copy()
 
         return on_gpu
 
     def frequencies(self) -> list[Float64Array]:
-        """Return those of `symbol` in radians a sample, as an open mesh. The first axis is halved."""
+        """Return those of `symbol`, whose first axis is halved, as an open mesh of radians."""
         half, *whole = self._period
         axes = [np.fft.rfftfreq(half), *map(np.fft.fftfreq, whole)]
         return list(np.meshgrid(*(2 * np.pi * axis for axis in axes), indexing="ij", sparse=True))
