@@ -29,6 +29,10 @@ class Array:
     def __init__(self, values, gpu):
         self._values, self._gpu = values, gpu
         self.shape, self.dtype = values.shape, values.dtype
+        self.size, self.ndim = values.size, values.ndim
+
+    def __len__(self):
+        return self.shape[0]
 
     @classmethod
     def empty(cls, shape, dtype=float):
@@ -56,7 +60,7 @@ class Array:
 
     def __setitem__(self, key, other):
         with Device(self._gpu):
-            self._ready()[key] = other._ready()
+            self._ready()[key] = other if np.isscalar(other) else other._ready()
 
     def __array__(self, *_, **__):
         raise TypeError("a GPU array does not convert to NumPy implicitly")
@@ -117,11 +121,11 @@ class CupyArray(Array, np.lib.mixins.NDArrayOperatorsMixin):
     def T(self):
         return CupyArray(self._values.T, self._gpu)
 
-    sum, mean, max, argmin, reshape = (
+    sum, mean, max, argmin, reshape, copy = (
         functools.partialmethod(
             lambda self, f, *rest, **named: _in_numpy(f, self, *rest, **named), f
         )
-        for f in (np.sum, np.mean, np.max, np.argmin, np.reshape)
+        for f in (np.sum, np.mean, np.max, np.argmin, np.reshape, np.copy)
     )
 
 
