@@ -160,10 +160,11 @@ __global__ void __launch_bounds__(kThreads) voxel_kernel(KPLANE_JOB DirectJob<T>
     const double step = job.maps.detector(view, 0, 0);
     math::Run run{0, double(job.view_size)};
     math::clip(run, start, 1 / step, -1, 1);
+    if (run.begin >= run.end) continue;
     const T* samples = views + view * job.views.items.steps[1];
     T sum = 0;
-    for (double n = std::ceil(run.begin); n < run.end; ++n)
-      sum += samples[Index(n) * job.views.strides[0]] * math::tent(T(start + step * n));
+    for (auto n = Index(std::ceil(run.begin)); double(n) < run.end; ++n)
+      sum += samples[n * job.views.strides[0]] * math::tent(T(start + step * double(n)));
     total += T(job.maps.scales[view]) * sum;
   }
   atomicAdd(voxel, total);

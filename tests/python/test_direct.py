@@ -119,6 +119,13 @@ def test_matrices_give_the_density_of_their_image(rng, d, m):
     check(kp.KPlaneTransform.from_matrices((9,) * d, matrices, method="direct"), rng)
 
 
+@pytest.mark.parametrize("step", [1e-7, 1e30])
+def test_a_detector_out_of_all_scale_is_refused(step):
+    op = kp.KPlaneTransform((4, 4), np.eye(2)[:, None], 1, 5, step, method="direct")
+    with pytest.raises(ValueError, match="detector_spacing"):
+        op(np.ones((4, 4)))
+
+
 def test_matrices_without_full_rank_are_refused():
     for matrices, words in [
         ([[[1, 2, 3], [2, 4, 6]]], "full rank"),

@@ -206,7 +206,7 @@ def test_the_callback_the_bar_and_out(rng, capsys):
 def test_a_huge_lam_gives_a_constant_and_negative_data_nothing(rng, nonnegative):
     op, g, _ = head(rng, 14, 20)
     ones = op(np.ones(op.shape))
-    flat = kp.reconstruct(op, g, "tv", 1e9, nonnegative=nonnegative).volume
+    flat = kp.reconstruct(op, g.astype("f4"), "tv", 1e300, nonnegative=nonnegative).volume
     assert error(flat, np.full(op.shape, np.vdot(ones, g) / np.vdot(ones, ones))) < 5e-3
     penalty = "tv" if nonnegative else "tikhonov"
     assert abs(kp.reconstruct(op, -1 - abs(g), penalty, 1, nonnegative=True).volume).max() < 1e-3

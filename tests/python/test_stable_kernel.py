@@ -46,7 +46,10 @@ def test_it_is_the_atom_less_its_projection_in_space(rng, order, d, m):
     )
 
 
-@pytest.mark.parametrize(("order", "d", "m"), [*SPACES, (2, 100, 1), (41.5, 60, 40)])
+@pytest.mark.parametrize(
+    ("order", "d", "m"),
+    [*SPACES, (2, 100, 1), (41.5, 60, 40), (30, 2, 1), (25, 3, 1), (18.5, 3, 2)],
+)
 def test_at_the_origin_it_is_the_integral_of_the_high_frequencies(rng, order, d, m):
     def integrand(w):
         return w ** (m - 1 - order) * stats.ncx2.sf(24**2, d, (32 * w) ** 2)
@@ -55,6 +58,24 @@ def test_at_the_origin_it_is_the_integral_of_the_high_frequencies(rng, order, d,
     frames = random_frames(rng, 1, m, d)
     got = space_of(order, d, m).kernel(np.zeros((1, d)), frames, np.zeros((1, m)))
     assert got.item() / (sphere_area(m) / (2 * np.pi) ** m) == pytest.approx(total, rel=1e-9)
+
+
+@pytest.mark.parametrize("order", [8, 13, 24.5])
+def test_a_smooth_kernel_keeps_its_digits_at_the_origin_of_every_atom(order):
+    def integrand(w):
+        return w**-order * stats.ncx2.sf(24**2, 1, (32 * w) ** 2) / np.pi
+
+    offsets = [0.01, 3, 9, 15.9, 16.1, 70]
+    parts = [(0.3, 1.2), (1.2, 300)]
+    want = [
+        sum(
+            integrate.quad(integrand, *ends, weight="cos", wvar=t, epsabs=1e-11)[0]
+            for ends in parts
+        )
+        for t in offsets
+    ]
+    got = space_of(order, 1, 1).kernel(np.zeros((1, 1)), np.ones((6, 1, 1)), np.c_[offsets])
+    assert error(got[0], np.array(want)) < 1e-9
 
 
 @spaces

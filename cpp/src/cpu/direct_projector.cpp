@@ -71,15 +71,13 @@ class LineSweep : Pass<T> {
   void transposed() const {
     double bluntest = 1;
     for (Index view : group) bluntest = std::min(bluntest, std::abs(maps.detector(view, 0, 0)));
-    const double lead = 2 / bluntest + 2 + Resampling<T>::kSlack;
-    require_memory(2 * lead * sizeof(T),
-                   "a detector whose spacing is this much finer than the grid's");
+    const Index lead = Resampling<T>::border(bluntest) + Resampling<T>::kSlack;
     const Index pitch = samples_ + Resampling<T>::border(bluntest);
     const Index chunk = std::clamp<Index>((Index{1} << 18) / pitch, 1, std::ssize(group));
-    const Index size = chunk * pitch + 2 * Index(lead), tile = tile_lines(Index{1} << 15);
+    const Index size = chunk * pitch + 2 * lead, tile = tile_lines(Index{1} << 15);
     const BufferPool::Lease lease(pool_, size * sizeof(T));
     std::fill_n(lease.as<T>(), size, 0);
-    T* const lines = lease.as<T>() + Index(lead);
+    T* const lines = lease.as<T>() + lead;
     for (Index first = 0; first < std::ssize(group); first += chunk) {
       const auto some = group.subspan(first, std::min(chunk, std::ssize(group) - first));
       for (Index i = 0; i < std::ssize(some); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "green/log_grid.hpp"
 #include "green/spherical_mean.hpp"
@@ -29,21 +30,21 @@ void write_poisson_weights(double a, double x, std::vector<double>& weights) {
 // a Poisson mixture of central chi-squared laws.
 KappaSpectrum::KappaSpectrum(Index dim) {
   constexpr Index kTerms = 800;
-  std::vector<double> inside(kTerms), weights(kTerms);
+  std::vector<double> outside(kTerms), weights(kTerms);
   write_poisson_weights(double(std::min(dim, kLargestKappaDim)) / 2,
-                        std::pow(kWidth * kBand, 2) / 2, inside);
-  for (Index k = kTerms - 1; k > 0; --k) inside[k - 1] += inside[k];
+                        std::pow(kWidth * kBand, 2) / 2, outside);
+  std::exclusive_scan(outside.begin(), outside.end(), outside.begin(), 0.0);
   samples_.resize(Index((kEnd - kFlatUntil) * kSamplesPerUnit) + 2);
   for (Index i = 0; i < std::ssize(samples_); ++i) {
     const double frequency = kFlatUntil + double(i) / kSamplesPerUnit;
     write_poisson_weights(0, std::pow(kWidth * frequency, 2) / 2, weights);
-    for (Index k = 0; k < kTerms; ++k) samples_[i] += weights[k] * inside[k];
+    for (Index k = 0; k < kTerms; ++k) samples_[i] += weights[k] * outside[k];
   }
 }
 
-double KappaSpectrum::operator()(double frequency) const {
-  if (frequency <= kFlatUntil) return 1;
-  return frequency < kEnd ? interpolate(samples_, (frequency - kFlatUntil) * kSamplesPerUnit) : 0;
+double KappaSpectrum::stopped(double frequency) const {
+  if (frequency <= kFlatUntil) return 0;
+  return frequency < kEnd ? interpolate(samples_, (frequency - kFlatUntil) * kSamplesPerUnit) : 1;
 }
 
 RadialPieces tabulate_kappa(Index dim, int degree) {

@@ -21,7 +21,8 @@ class KappaSpectrum {
 
   explicit KappaSpectrum(Index dim);
 
-  double operator()(double frequency) const;
+  /// One less the spectrum, which keeps its digits where it is small.
+  double stopped(double frequency) const;
 
  private:
   std::vector<double> samples_;

@@ -1,7 +1,7 @@
 #include "native/moments.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <memory>
 
 #include "cpu/parallel.hpp"
 
@@ -52,14 +52,14 @@ void Moments::add_blocks(Index count, const std::function<void(Index, Index, Mom
   constexpr Index kBlocks = 64;
   const Index block = std::max<Index>(100'000 / (std::ssize(sums_) + 50), 16);
   for (Index first = 0; first < count; first += kBlocks * block) {
-    std::vector<std::optional<Moments>> parts(kBlocks);
+    std::vector<std::unique_ptr<Moments>> parts(kBlocks);
     cpu::parallel_blocks(std::min(count - first, kBlocks * block), block,
                          [&](Index begin, Index end) {
                            Moments part(pairing_, outputs_);
                            visit(first + begin, first + end, part);
-                           parts[begin / block].emplace(std::move(part));
+                           parts[begin / block] = std::make_unique<Moments>(std::move(part));
                          });
-    for (const auto& part : parts) {
+    for (const std::unique_ptr<Moments>& part : parts) {
       if (!part) break;
       for (std::size_t n = 0; n < sums_.size(); ++n) sums_[n] += part->sums_[n];
       mass_ += part->mass_;

@@ -17,7 +17,7 @@ Green checked_green(Operator op, Index dim, Index rank) {
   return {std::move(op), rank};
 }
 
-const TransformSpec& checked_spec(const NativeSpace& space, const TransformSpec& spec) {
+TransformSpec checked_spec(const NativeSpace& space, const TransformSpec& spec) {
   require(std::ssize(spec.shape) == space.dim() && spec.rank == space.green().rank(),
           "op must have frames of shape (P, ", space.green().rank(), ", ", space.dim(),
           ") for this space, got (P, ", spec.rank, ", ", spec.shape.size(), ")");

@@ -26,6 +26,9 @@ using math::kKappaReach;
 /// Of Λ's series, for arguments up to 1.
 constexpr int kSeriesTerms = 11;
 
+/// A term that falls faster than ω to minus this is below rounding from ω = 1e4 on.
+constexpr double kSteep = 4;
+
 /// The last node at or below a frequency.
 Index node_below(double frequency) { return Index(std::floor(kFrequencies.position(frequency))); }
 
@@ -147,22 +150,33 @@ void SmoothedGreen::integrate(double r, double stretch, std::span<double> terms)
   }
   add_nodes(
       r, last + 1, near ? KappaSpectrum::kEnd / stretch : kTailWindowEnd / r,
-      [&](double omega) { return near ? spectrum_(omega * stretch) : tail_window(omega * r); },
+      [&](double omega) {
+        return near ? 1 - spectrum_.stopped(omega * stretch) : tail_window(omega * r);
+      },
       terms);
+  if (!form_.is_power || form_.power <= kSteep) return;
+  // A finite part loses as many digits as the factorial of its power has, and ρ − σ loses none.
+  std::vector<double> differences(terms.size());
+  integrate_difference(r, stretch, differences);
+  math::PowerTerms powers(form_.power, form_.logarithmic, std::max(r, 1e-30));
+  for (int j = 0; j <= form_.degree && form_.power - 2 * j > kSteep; ++j)
+    terms[j] = powers.next() - differences[j];
 }
 
-/// The terms of ρ − σ, which has no low frequencies, and so none of ρ's growth to lose digits to.
-void SmoothedGreen::integrate_difference(double r, std::span<double> terms) const {
+/// The terms of ρ − σ, which has no low frequencies. Near r = 0, only the steep ones are right.
+void SmoothedGreen::integrate_difference(double r, double stretch, std::span<double> terms) const {
   std::ranges::fill(terms, 0);
+  const double end = std::clamp(kTailWindowEnd / r, KappaSpectrum::kEnd / stretch, 1e4 / stretch);
   add_nodes(
-      r, node_below(KappaSpectrum::kFlatUntil), std::max(kTailWindowEnd / r, KappaSpectrum::kEnd),
-      [&](double omega) { return tail_window(omega * r) - spectrum_(omega); }, terms);
+      r, node_below(KappaSpectrum::kFlatUntil / stretch), end,
+      [&](double omega) { return tail_window(omega * r) - 1 + spectrum_.stopped(omega * stretch); },
+      terms);
 }
 
 math::Smoothed SmoothedGreen::tabulated() const {
   const auto sample = [&](double r, std::span<double> terms) {
     const bool difference = form_.is_power && r >= math::Smoothed::kDifferenceFrom;
-    difference ? integrate_difference(r, terms) : integrate(r, 1, terms);
+    difference ? integrate_difference(r, 1, terms) : integrate(r, 1, terms);
   };
   const auto build = [&] {
     return RadialPieces(form_.degree + 1, form_.is_power ? kKappaReach : range_, sample);

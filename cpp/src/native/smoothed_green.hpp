@@ -22,8 +22,8 @@ class SmoothedGreen {
   const Green& green() const { return green_; }
   int degree() const { return form_.degree; }
 
-  /// Writes the terms at one radius, by a quadrature of up to 50 µs. With `stretch`, κ is that many
-  /// times wider, as it is for an atom of scaled points.
+  /// Writes the terms at one radius, by a quadrature of up to 100 µs. With `stretch`, κ is that
+  /// many times wider, as it is for an atom of scaled points.
   void integrate(double r, double stretch, std::span<double> terms) const;
 
   /// The same from a table, which is built on first use at the cost of kTableCost quadratures.
@@ -51,7 +51,7 @@ class SmoothedGreen {
   template <class Weight>
   void add_nodes(double r, Index first, double end, const Weight& weight,
                  std::span<double> terms) const;
-  void integrate_difference(double r, std::span<double> terms) const;
+  void integrate_difference(double r, double stretch, std::span<double> terms) const;
 
   Green green_;
   KappaSpectrum spectrum_;

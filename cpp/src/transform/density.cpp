@@ -87,8 +87,8 @@ double choose_bandwidth(const Coverage& coverage, const cpu::FrameColumns& frame
   std::vector<double> on_detector(kProbes * rank), before(kProbes), changes(kProbes);
   sample_stiefel(kProbes, 1, rank, 0, on_detector.data());
   double calmest = HUGE_VAL;
-  for (double bandwidth = chosen * kRung;
-       bandwidth >= kNarrowest && is_affordable(rank, dim, count, bandwidth); bandwidth /= kRung) {
+  double bandwidth = chosen * kRung;
+  while (bandwidth >= kNarrowest && is_affordable(rank, dim, count, bandwidth)) {
     const Estimate density(frames, bandwidth);
     for (Index i = 0; i < kProbes; ++i) {
       double direction[kMaxDim];
@@ -100,6 +100,7 @@ double choose_bandwidth(const Coverage& coverage, const cpu::FrameColumns& frame
     const double change = changes[kProbes / 2];
     if (change <= std::max(calmest, 0.01)) chosen = bandwidth;
     calmest = std::min(calmest, change);
+    bandwidth /= kRung;
   }
   return chosen;
 }

@@ -55,6 +55,13 @@ DirectPlan::DirectPlan(const Geometry& geometry)
       const Eigen::PartialPivLU<SmallMatrix> solver(columns(steps, chosen));
       scales[p] = product<double>(geometry.spacing, dim) / std::abs(solver.determinant());
       const SmallMatrix inverse = solver.inverse(), along_grid = -inverse.lazyProduct(steps);
+      for (int b = 0; b < rank; ++b) {
+        const double step = inverse.col(b).cwiseAbs().maxCoeff() * geometry.detector_spacing[b];
+        require(step > 1e-5 && step < 1e5,
+                "the direct method needs a detector_spacing within 1e5 times the grid's, got a "
+                "ratio of ",
+                step);
+      }
       for (int a = 0; a < rank; ++a) {
         double* row = &maps[(p * rank + a) * (rank + dim + 1)];
         double& constant = row[rank + dim];

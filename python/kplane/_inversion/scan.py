@@ -59,7 +59,7 @@ class Scan:
         if not gain > 0:
             raise ValueError("op must see its grid, but the detector misses it in every view")
         self.system = System(memory, op, roots / gain, data)
-        self.unit, self.energy = (peak or 1) / gain, heaviest * (peak or 1) ** 2
+        self.unit, self.energy = (peak or 1) / gain, heaviest * (peak or 1) * (peak or 1)
         # λ in the user's units, over λ in the system's.
         self.lam_units = {
             "tikhonov": (heaviest or 1) * gain * gain,

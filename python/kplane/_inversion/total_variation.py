@@ -76,7 +76,10 @@ class _PrimalDual:
         typical = np.sqrt(system.dot(slopes, slopes) / (x.size / len(x)))
         self.misfit_step = np.full(len(x), 0.05)
         self.field_step = 2 * lam / np.where(typical > 0, typical, 1e-2)
-        self.push_step = self.field_step * nonnegative
+        # Beyond this the differences rule all frequencies but 0, which their rounding would swamp.
+        self.longest = max(x.shape[1:]) ** 2 * float(system.envelope.max()) * 0.01
+        self.field_step = np.minimum(self.field_step, self.longest)
+        self.push_step = np.minimum(self.field_step, float(system.envelope.max())) * nonnegative
         self.marks: list[Array] = []
         self.balance()
 
@@ -125,6 +128,7 @@ class _PrimalDual:
             gain = self._gain(misfit, self.misfit, system.forward(moved), self.misfit_step)
             self.misfit_step = self.misfit_step * gain
             gain = self._gain(field, self.field, self.differences.forward(moved, self.work))
+            gain = np.minimum(gain, self.longest / self.field_step)
             self.field_step = self.field_step * gain
             self.field /= each(gain, self.field)
             if self.push is not None:

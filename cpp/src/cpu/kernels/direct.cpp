@@ -91,7 +91,7 @@ class Resampler {
   void add_line(const T* source, double start, T* target, Index begin, Index end) const {
     const auto add_part = [&](Index j) {
       const V numbers = lane_numbers<T>(), sums = samples(source, start + job_.step * double(j));
-      const V wanted = (numbers >= T(begin - j)) & (numbers < T(end - j)) ? sums : V{};
+      const V wanted = ((numbers >= T(begin - j)) & (numbers < T(end - j))) ? sums : V{};
       const Index room = job_.target_size - j;
       store_first(target + j, load_first(target + j, room) + wanted, room);
     };
