@@ -179,12 +179,15 @@ def test_a_refused_stream_leaves_out_as_it_was(store):
     g[-1, -1, -1] = np.nan
     weights = np.ones_like(g)
     weights[0, -1, 0] = -1
+    start = np.zeros(op.shape)
+    start[-1] = np.inf
     for call, words in [
         (lambda: op.fbp(store(g), out=out), "finite"),
         (lambda: op.fbp(store(g[1:]), out=out), "shape"),
         (lambda: op.fbp(store(weights), "box", out=out), "window"),
         (lambda: op.filter(store(weights), out=out), "out must have shape"),
         (lambda: kp.reconstruct(op, store(g), lam=1, out=out), "finite"),
+        (lambda: kp.reconstruct(op, g, lam=1, mask=g == 1, x0=start, out=out), "x0"),
         (lambda: kp.reconstruct(op, store(weights), lam=1, weights=weights, out=out), "negative"),
     ]:
         with pytest.raises(ValueError, match=words):

@@ -198,6 +198,9 @@ def _in_slabs(
         return stream.part(array, slab.source, views)
 
     def used(slab: Slab) -> NDArray[Any]:
+        """Check the rest of a slab's input too, while nothing is written."""
+        if x0 is not None and not np.isfinite(stream.part(x0, slab.span, volume)).all():
+            raise ValueError("x0 must be finite")
         shape = np.broadcast_to(0, views)[slab.source].shape
         return measured_shares(part(weights, slab), part(mask, slab), shape) > 0
 

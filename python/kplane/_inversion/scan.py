@@ -27,12 +27,10 @@ class Scan:
             g, mask = g.data, ~np.ma.getmaskarray(g) & _checked(mask, g.shape, "mask")
         g = self._read(g, "the views g")
         self.batch = batch_shape(g.shape, op._views_shape, "the views g")
-        self.shape, self.dtype = (
-            self.batch + op.shape,
-            precision_for(g.dtype.kind, g.dtype.itemsize),
-        )
+        self.shape = self.batch + op.shape
+        self.dtype = precision_for(g.dtype.kind, g.dtype.itemsize)
         if memory.gpu is None:
-            size = (2 * len(op.shape) + 10) * math.prod(self.shape) + 6 * g.size
+            size = 8 * math.prod(self.shape) + 3 * g.size  # what the leanest solver holds
             _core.require_memory(
                 size * self.dtype.itemsize, "reconstructing this volume in one piece"
             )
@@ -40,7 +38,7 @@ class Scan:
         heaviest = float(shares.max(initial=0))
         self.is_blind = not heaviest and g.size > 0
         roots = np.sqrt(shares / (heaviest or 1))
-        # A weight of 1 along every axis but the batch's stays that small.
+        # The batch's axes become one. Axes that broadcast stay at length 1.
         own = roots.shape[len(self.batch) :]
         if math.prod(roots.shape[: len(self.batch)]) > 1:
             roots = np.broadcast_to(roots, self.batch + own)
