@@ -112,7 +112,7 @@ class CupyArray(Array, np.lib.mixins.NDArrayOperatorsMixin):
         return _in_numpy(getattr(ufunc, method), *arguments, **options)
 
     def __array_function__(self, function, _, arguments, options):
-        return _in_numpy(function, *arguments, **options)
+        return self.shape if function is np.shape else _in_numpy(function, *arguments, **options)
 
     def __float__(self):
         return float(self.get())
