@@ -1,5 +1,6 @@
 """The native space of an operator: from functions to densities of atoms, and back."""
 
+import functools
 import math
 import weakref
 from typing import Any, NamedTuple, overload
@@ -65,7 +66,7 @@ class NativeSpace:
         """The rank m."""
         return self._green.rank
 
-    @property
+    @functools.cached_property
     def projector(self) -> PolynomialProjector:
         """The projector P onto the operator's null space."""
         return PolynomialProjector(self.dim, self.operator.null_degree)

@@ -23,6 +23,10 @@ class Iterate(NamedTuple):
     run_up: float
 
 
+def _objective(system: System, lam: float, x: Array, residual: Array) -> Float64Array:
+    return (system.dot(residual, residual) + lam * system.dot(x, x)) / 2
+
+
 def conjugate_gradients(system: System, lam: float, x: Array) -> Iterator[Iterate]:
     """Preconditioned by the convolution that is near AᵀA + λ."""
     dot, each = system.dot, system.each
@@ -31,7 +35,7 @@ def conjugate_gradients(system: System, lam: float, x: Array) -> Iterator[Iterat
     residual = system.residual(x)
     direction, before = np.zeros_like(x), np.zeros(len(x))
     for steps in itertools.count():
-        yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2, 10)
+        yield Iterate(steps, x, _objective(system, lam, x, residual), 10)
         gradient = system.transposed(residual)
         gradient += lam * x
         smoothed = precondition(gradient)
@@ -54,7 +58,7 @@ def projected_gradients(system: System, lam: float, x: Array) -> Iterator[Iterat
     residual = system.residual(x)
     ahead, residual_ahead, pace = x, residual, np.ones(len(x))
     for steps in itertools.count():
-        yield Iterate(steps, x, (dot(residual, residual) + lam * dot(x, x)) / 2, run_up)
+        yield Iterate(steps, x, _objective(system, lam, x, residual), run_up)
         moved = system.transposed(residual_ahead)
         moved *= -step
         moved += (1 - step * lam) * ahead

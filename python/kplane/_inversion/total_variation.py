@@ -74,12 +74,12 @@ class _PrimalDual:
         self.push = np.zeros_like(x) if nonnegative else None
         slopes = self.differences.forward(x, self.work)
         typical = np.sqrt(system.dot(slopes, slopes) / (x.size / len(x)))
-        self.misfit_step = np.full(len(x), 0.05)
+        self.misfit_step, peak = np.full(len(x), 0.05), float(system.envelope.max())
         self.field_step = 2 * lam / np.where(typical > 0, typical, 1e-2)
         # Beyond this the differences rule all frequencies but 0, which their rounding would swamp.
-        self.longest = max(x.shape[1:]) ** 2 * float(system.envelope.max()) * 0.01
+        self.longest = max(x.shape[1:]) ** 2 * peak * 0.01
         self.field_step = np.minimum(self.field_step, self.longest)
-        self.push_step = np.minimum(self.field_step, float(system.envelope.max())) * nonnegative
+        self.push_step = np.minimum(self.field_step, peak) * nonnegative
         self.marks: list[Array] = []
         self.balance()
 
