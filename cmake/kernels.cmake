@@ -20,12 +20,12 @@ endfunction()
 
 # A whole library, with these sources as its device back end. The kernels come last and narrowest
 # first, so that the linker keeps the narrowest copy of a shared inline function.
-function(kplane_add_library target)
-  add_library(${target} STATIC $<TARGET_OBJECTS:kplane_common> ${ARGN})
+function(kplane_add_library target type)
+  add_library(${target} ${type} $<TARGET_OBJECTS:kplane_common> ${ARGN})
   foreach(isa IN LISTS KPLANE_ISAS)
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:kplane_${isa}>)
   endforeach()
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/cpp/include)
-  target_link_libraries(${target} PUBLIC Threads::Threads PRIVATE kplane_internal)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+  target_link_libraries(${target} PRIVATE $<BUILD_LOCAL_INTERFACE:kplane_internal> pthread)
 endfunction()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "device/backend.hpp"
 #include "staging.hpp"
 
 namespace kplane {
@@ -28,6 +29,8 @@ namespace {
 
 constexpr std::ptrdiff_t kWorkspacesPerDevice = 4;
 constexpr std::size_t kMostPlans = 128;
+
+constinit thread_local const Call* innermost = nullptr;
 
 /// Never destroyed, because the CUDA runtime may shut down first.
 struct Registry {
@@ -64,12 +67,20 @@ Call::Call(Placement where)
     : scope_(where.device),
       device_(where.device),
       stream_(where.stream ? static_cast<cudaStream_t>(where.stream) : cudaStreamLegacy),
-      workspace_(find_workspace(device_, stream_)),
-      lock_(workspace_.mutex) {
-  workspace_.done.hold(stream_);
+      outer_(innermost),
+      workspace_(is_inner() ? outer_->workspace_ : find_workspace(device_, stream_)),
+      lock_(workspace_.mutex, std::defer_lock),
+      taken_(is_inner() ? outer_->taken_ : 0) {
+  if (!is_inner()) {
+    lock_.lock();
+    workspace_.done.hold(stream_);
+  }
+  innermost = this;
 }
 
 Call::~Call() {
+  innermost = outer_;
+  if (is_inner()) return;
   cudaEventRecord(workspace_.done.handle(), stream_);
   // The call may have run out of memory, and should then leave none tied up.
   if (std::uncaught_exceptions() > exceptions_) workspace_.clear();
@@ -85,6 +96,11 @@ void Call::fft(const FftShape& shape, void* in, void* out, int direction) {
   if (plans.size() >= kMostPlans && !plans.contains(shape)) plans.clear();
   const FftPlan& plan = plans.try_emplace(shape, shape).first->second;
   plan.run(in, out, direction, workspace_.fft_work.reserve(plan.work_bytes()), stream_);
+}
+
+void with_memory(std::size_t bytes, Placement where, const std::function<void(std::byte*)>& work) {
+  Call call(where);
+  work(call.take<std::byte>(Index(bytes)));
 }
 
 }  // namespace cuda

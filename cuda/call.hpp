@@ -13,7 +13,7 @@ namespace kplane::cuda {
 
 /// Holds a workspace while the call queues its work. Workspaces outlive calls, so a warm call
 /// allocates nothing. A stream keeps the one that it used last; where more streams have to share,
-/// an event orders their work.
+/// an event orders their work. A call inside another shares its workspace.
 class Call {
  public:
   explicit Call(Placement where);
@@ -41,10 +41,15 @@ class Call {
 
   /// Waits for the stream.
   template <class T>
-  std::vector<T> download(const T* values, Index count) const {
-    std::vector<T> result(count);
-    copy(result.data(), values, count * sizeof(T), stream_);
+  void download(const T* values, std::span<T> target) const {
+    copy(target.data(), values, target.size_bytes(), stream_);
     finish(stream_);
+  }
+
+  template <class T>
+  T download(const T* value) const {
+    T result;
+    download<T>(value, {&result, 1});
     return result;
   }
 
@@ -60,13 +65,17 @@ class Call {
 
  private:
   void* take_bytes(std::size_t bytes);
+  bool is_inner() const {
+    return outer_ && outer_->device_ == device_ && outer_->stream_ == stream_;
+  }
 
   DeviceScope scope_;
   int device_;
   cudaStream_t stream_;
+  const Call* outer_;
   Workspace& workspace_;
   std::unique_lock<std::mutex> lock_;
-  std::size_t taken_ = 0;
+  std::size_t taken_;
   int exceptions_ = std::uncaught_exceptions();
 };
 

@@ -194,8 +194,8 @@ void DirectProjector<T>::run(const Call& call, const TransformRequest<T>& reques
       layer.view_size(),
       layer.volume_size(),
       gathers ? all.members * layer.volume_size() : all.items() * layer.view_size(),
-      Samples<T>::volumes(stack_, forward ? request.in : request.out, all),
-      Samples<T>::views(stack_, forward ? request.out : request.in, all)};
+      Samples<T>::volumes(stack_, request, all),
+      Samples<T>::views(stack_, request, all)};
   call.zero(request.out, request.batch * request.out_size);
   Grid grid = threads_for(job.threads);
   if (grid.x == 0) return;

@@ -130,8 +130,9 @@ const double* cleaned_frames(Call& call, const double* frames, Index count, Inde
              .given = frames,
              .changed = changed,
              .slack = slack});
-  if (validate && call.download(changed, 1)[0]) {
-    std::vector<double> copy = call.download(frames, count * rank * dim);
+  if (validate && call.download(changed)) {
+    std::vector<double> copy(count * rank * dim);
+    call.download<double>(frames, copy);
     clean_frames(copy, rank, dim);
   }
   return cleaned;

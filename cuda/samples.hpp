@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cut.hpp"
-#include "transform/stack.hpp"
+#include "transform/request.hpp"
 
 namespace kplane::cuda {
 
@@ -31,12 +31,13 @@ struct Samples {
   Levels items{};
   Index per_member = 1;
 
-  static Samples volumes(const Stack& stack, const T* data, const Piece& piece) {
-    return layers(stack, stack.volume, data, piece);
+  static Samples volumes(const Stack& stack, const TransformRequest<T>& request,
+                         const Piece& piece) {
+    return layers(stack, request, request.reads_volume(), piece);
   }
 
-  static Samples views(const Stack& stack, const T* data, const Piece& piece) {
-    return layers(stack, stack.views, data, piece).by_views(piece);
+  static Samples views(const Stack& stack, const TransformRequest<T>& request, const Piece& piece) {
+    return layers(stack, request, !request.reads_volume(), piece).by_views(piece);
   }
 
   /// C-ordered views of this shape, `stored` of them to a member.
@@ -67,9 +68,10 @@ struct Samples {
 
  private:
   // An input is only read.
-  static Samples layers(const Stack& stack, const LayerLayout& layout, const T* data,
+  static Samples layers(const Stack& stack, const TransformRequest<T>& request, bool input,
                         const Piece& piece) {
-    return {const_cast<T*>(data) + layout.start,
+    const LayerLayout& layout = input ? request.in_layers : request.out_layers;
+    return {(input ? const_cast<T*>(request.in) : request.out) + layout.start,
             layout.strides,
             {stack.axes + 1, stack.counts, layout.steps},
             piece.first_member};

@@ -12,6 +12,7 @@ using Word = unsigned long long;
 template <class T>
 struct ScanJob {
   const T* values;
+  Layout layout;
   Index count;
   // Both start at zero and only grow: the bits of the largest magnitude as a double, and how far
   // from the end the first value lies that is not finite.
@@ -23,7 +24,7 @@ __global__ void scan_kernel(KPLANE_JOB ScanJob<T> job) {
   T largest = 0;
   Index from_end = 0;
   for (Index i = thread_number(); i < job.count; i += Index(gridDim.x) * blockDim.x) {
-    const T magnitude = std::abs(job.values[i]);
+    const T magnitude = std::abs(job.values[job.layout.offset(i)]);
     if (!std::isfinite(magnitude) && from_end == 0) from_end = job.count - i;
     if (magnitude > largest) largest = magnitude;
   }
@@ -37,19 +38,23 @@ __global__ void scan_kernel(KPLANE_JOB ScanJob<T> job) {
 }  // namespace
 
 template <class T>
-Extreme<T> scan(const T* values, Index count, Placement where) {
+Extreme<T> scan(const View<const T>& values, Placement where) {
+  const Index count = values.size();
   if (count == 0) return {};
   Call call(where);
-  const ScanJob<T> job{values, count, call.take<Word>(2)};
+  // One axis costs no division.
+  const Layout layout = values.layout().dense() ? Layout::row_major({count}) : values.layout();
+  const ScanJob<T> job{values.data(), layout, count, call.take<Word>(2)};
   call.zero(job.found, 2);
   launch(call, scan_kernel<T>, {std::min<Index>(ceil_div(count, 8 * kThreads), 2048)}, job);
-  const std::vector<Word> found = call.download(job.found, 2);
+  Word found[2];
+  call.download<Word>(job.found, found);
   if (found[1] == 0) return {T(std::bit_cast<double>(found[0])), 0};
   const Index index = count - Index(found[1]);
-  return {std::abs(call.download(values + index, 1)[0]), index};
+  return {std::abs(call.download(job.values + layout.offset(index))), index};
 }
 
-template Extreme<float> scan(const float*, Index, Placement);
-template Extreme<double> scan(const double*, Index, Placement);
+template Extreme<float> scan(const View<const float>&, Placement);
+template Extreme<double> scan(const View<const double>&, Placement);
 
 }  // namespace kplane::cuda

@@ -44,8 +44,8 @@ class Projector {
     const ViewScale scale{weights ? backproject_scale_ : forward_scale_, weights};
 
     cut.for_pieces([&](const Piece& piece) {
-      const auto volumes = Samples<T>::volumes(stack_, forward ? request.in : request.out, piece);
-      const auto callers = Samples<T>::views(stack_, forward ? request.out : request.in, piece);
+      const auto volumes = Samples<T>::volumes(stack_, request, piece);
+      const auto callers = Samples<T>::views(stack_, request, piece);
       const auto own = filter ? filter->filtered(wide, piece) : callers;
       if (forward) {
         if (piece.first_view == 0) grid_.analyze(call, volumes, grids, piece.members);

@@ -7,7 +7,7 @@ PYBIND11_MODULE(_core, module) {
   py::register_exception<TooLarge>(
       module, "TooLargeError",
       py::make_tuple(py::handle(PyExc_ValueError), py::handle(PyExc_MemoryError)));
-  module.attr("version") = KPLANE_VERSION;
+  module.attr("version") = version();
   module.def("set_num_threads", &set_num_threads);
   module.def("get_num_threads", &get_num_threads);
   module.def("available_isas", &available_isas);

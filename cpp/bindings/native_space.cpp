@@ -75,7 +75,7 @@ template <class Source>
 void write_kernel(const NativeSpace& self, Source& atoms, Data points, Data out, bool check_finite,
                   Placement where) {
   run_typed(points, [&]<class T>(T) {
-    self.kernel(std::move(atoms), points.as<const T>(), out.as<T>(), {check_finite, where});
+    self.kernel<T>(std::move(atoms), points.as<const T>(), out.as<T>(), {check_finite, where});
   });
 }
 

@@ -23,8 +23,8 @@ auto view(std::span<const double> (Owner::*member)() const) {
 
 /// A method that reads one array and fills another, from its two precisions.
 template <class Owner>
-auto filling(void (Owner::*single)(std::span<const float>, std::span<float>, RunOptions) const,
-             void (Owner::*twice)(std::span<const double>, std::span<double>, RunOptions) const) {
+auto filling(void (Owner::*single)(Input<float>, View<float>, RunOptions) const,
+             void (Owner::*twice)(Input<double>, View<double>, RunOptions) const) {
   return [methods = std::tuple(single, twice)](const Owner& self, Data in, Data out,
                                                bool check_finite, Placement where) {
     run_typed(in, [&]<class T>(T) {
@@ -41,15 +41,15 @@ void bind_sums(py::class_<Source> atoms) {
       .def("matrix",
            [](Source& self, Data points, Data out, bool check_finite, Placement where) {
              run_typed(points, [&]<class T>(T) {
-               atom_matrix(std::move(self), points.as<const T>(), out.as<T>(),
-                           {check_finite, where});
+               atom_matrix<T>(std::move(self), points.as<const T>(), out.as<T>(),
+                              {check_finite, where});
              });
            })
       .def("correlate", [](Source& self, Data points, Data residuals, Index outputs, Data out,
                            bool check_finite, Placement where) {
         run_typed(points, [&]<class T>(T) {
-          correlate(std::move(self), points.as<const T>(), residuals.as<const T>(), outputs,
-                    out.as<T>(), {check_finite, where});
+          correlate<T>(std::move(self), points.as<const T>(), residuals.as<const T>(), outputs,
+                       out.as<T>(), {check_finite, where});
         });
       });
 }
@@ -152,8 +152,8 @@ void bind_network(py::module_& module) {
            [](const Network& self, Data points, Data gradients, Data values, bool check_finite,
               Placement where) {
              run_typed(points, [&]<class T>(T) {
-               self.gradient(points.as<const T>(), gradients.as<T>(), values.as<T>(),
-                             {check_finite, where});
+               self.gradient<T>(points.as<const T>(), gradients.as<T>(), values.as<T>(),
+                                {check_finite, where});
              });
            })
       .def("backward",
@@ -163,8 +163,8 @@ void bind_network(py::module_& module) {
                const auto& [values, weights, offsets, frames, point_gradients] = results;
                const Gradients<T> out{values.as<T>(), point_gradients.as<T>(), weights.as<double>(),
                                       offsets.as<double>(), frames.as<double>()};
-               self.backward(points.as<const T>(), residuals.as<const T>(), out,
-                             {check_finite, where});
+               self.backward<T>(points.as<const T>(), residuals.as<const T>(), out,
+                                {check_finite, where});
              });
            })
       .def("seminorm",

@@ -23,17 +23,27 @@ TEST_CASE("the slice kernel takes matrices that are not orthonormal, or not of f
     const Stack stack(geometry);
     const cpu::Projector<double> projector(geometry, 1e-9);
     const cpu::ViewStage<double> stage{projector.plan().forward_scale};
-    const BufferPool pool;
-    const auto f = normals<double>(stack.volume.size, 2), g = normals<double>(stack.views.size, 3);
+    const Layout grid = Layout::row_major({1, 7, 6, 5});
+    const Layout detector = Layout::row_major({1, 4, 9, rank == 2 ? 9 : 1});
+    const auto f = normals<double>(grid.size(), 2), g = normals<double>(detector.size(), 3);
     std::vector<double> views(g.size()), volume(f.size());
-    const auto project = [&](Direction direction, const double* from, double* to) {
-      const auto run = [&](Index count, const cpu::Items<double>& item) {
-        projector.run(direction, count, item, stage);
-      };
-      cpu::project_layers<double>(direction, stack, run, from, to, 1, pool);
+    const auto project = [&](TransformRequest<double> request) {
+      request.batch = 1;
+      cpu::project_layers<double>(stack, request, [&](Index count, const cpu::Items<double>& item) {
+        projector.run(request.direction(), count, item, stage);
+      });
     };
-    project(Direction::forward, f.data(), views.data());
-    project(Direction::transposed, g.data(), volume.data());
+    const LayerLayout on_grid = stack.volume.place(grid), on_detector = stack.views.place(detector);
+    project({.operation = Operation::forward,
+             .in = f.data(),
+             .out = views.data(),
+             .in_layers = on_grid,
+             .out_layers = on_detector});
+    project({.operation = Operation::adjoint,
+             .in = g.data(),
+             .out = volume.data(),
+             .in_layers = on_detector,
+             .out_layers = on_grid});
     CHECK(error(views, exact_views(geometry, f.data())) < 1e-8);
     CHECK(transpose_gap(f, views, g, volume) < 1e-12);
   }

@@ -9,7 +9,7 @@ target_compile_options(kplane_emulation INTERFACE -Wno-unknown-pragmas
                        $<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-kplane_add_library(kplane_emulated ${KPLANE_CUDA_SOURCES} ${sources})
+kplane_add_library(kplane_emulated STATIC ${KPLANE_CUDA_SOURCES} ${sources})
 target_link_libraries(kplane_emulated PUBLIC kplane_emulation)
 
 # Source properties hold in this directory alone.

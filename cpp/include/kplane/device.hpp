@@ -5,13 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "kplane/resources.hpp"
 #include "kplane/runtime.hpp"
+#include "kplane/view.hpp"
 
 namespace kplane {
 
 /// CUDA is not built in, lacks its driver or cuFFT, or has failed. Running out of device memory
 /// throws TooLarge instead.
-struct DeviceError : std::runtime_error {
+struct KPLANE_API DeviceError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -34,6 +36,8 @@ struct Placement {
 struct RunOptions {
   bool check_finite = true;  ///< refuse NaN and infinity
   Placement where{};
+  Workspace* workspace = nullptr;
+  Executor* executor = nullptr;
 };
 
 struct DeviceInfo {
@@ -53,12 +57,12 @@ struct CudaReport {
   std::string cufft;           // the library that was loaded, or why none was
 };
 
-CudaReport cuda_report();
+KPLANE_API CudaReport cuda_report();
 
 /// The CUDA device that this thread has chosen.
-int current_device();
+KPLANE_API int current_device();
 
 /// Frees the working memory that calls keep on every device. Plans keep their own tables.
-void free_device_memory();
+KPLANE_API void free_device_memory();
 
 }  // namespace kplane

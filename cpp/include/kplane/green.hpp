@@ -10,7 +10,7 @@
 namespace kplane {
 
 /// A shift-invariant operator with a radial symbol. Immutable, and cheap to copy.
-class Operator {
+class KPLANE_API Operator {
  public:
   /// The numbers are those of the file format.
   enum class Kind { fractional_laplacian = 1, bessel_potential = 2, radial = 3 };
@@ -44,11 +44,12 @@ class Operator {
   /// What radial() was given. Empty for the other kinds.
   std::span<const double> samples() const;
 
-  struct Symbol;
+  struct KPLANE_INTERNAL Symbol;
   const Symbol& sampled_symbol() const { return *symbol_; }
 
  private:
-  Operator(Kind kind, double order, Index null_degree, std::shared_ptr<const Symbol> symbol = {});
+  KPLANE_INTERNAL Operator(Kind kind, double order, Index null_degree,
+                           std::shared_ptr<const Symbol> symbol = {});
 
   Kind kind_;
   double order_;
@@ -57,7 +58,7 @@ class Operator {
 };
 
 /// The Green's function ρ of an operator on R^rank. Immutable, and cheap to copy.
-class Green {
+class KPLANE_API Green {
  public:
   /// Throws unless the operator is admissible for the rank. `normalized` drops the magnitude of the
   /// leading constant, which falls below float32's range near rank 40 and float64's near rank 220.
@@ -69,13 +70,13 @@ class Green {
 
   /// Writes ρ(|r|) for each r. T is float or double. Arrays in host memory always stay there.
   template <class T>
-  void evaluate(std::span<const T> radii, std::span<T> out, RunOptions options = {}) const;
+  void evaluate(Input<T> radii, View<T> out, RunOptions options = {}) const;
 
   /// Writes the derivative of ρ(|r|), which is taken as 0 at r = 0.
   template <class T>
-  void derivative(std::span<const T> radii, std::span<T> out, RunOptions options = {}) const;
+  void derivative(Input<T> radii, View<T> out, RunOptions options = {}) const;
 
-  struct Data;
+  struct KPLANE_INTERNAL Data;
   explicit Green(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
   const Data& data() const { return *data_; }
 

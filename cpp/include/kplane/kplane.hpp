@@ -9,5 +9,7 @@
 #include "kplane/network.hpp"
 #include "kplane/polynomial.hpp"
 #include "kplane/polynomial_projector.hpp"
+#include "kplane/resources.hpp"
 #include "kplane/runtime.hpp"
 #include "kplane/transform.hpp"
+#include "kplane/view.hpp"

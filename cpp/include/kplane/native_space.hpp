@@ -13,7 +13,7 @@ namespace kplane {
 class SmoothedGreen;
 
 /// Immutable, cheap to copy, and safe to share between threads.
-class NativeSpace {
+class KPLANE_API NativeSpace {
  public:
   NativeSpace(Operator op, Index dim, Index rank);
 
@@ -29,16 +29,17 @@ class NativeSpace {
   /// Writes the stable kernel, each atom less its projection, as atom_matrix writes the atoms.
   /// They must have this space's `green()`.
   template <class T>
-  void kernel(Atoms atoms, std::span<const T> points, std::span<T> out,
-              RunOptions options = {}) const;
+  void kernel(Atoms atoms, Input<T> points, View<T> out, RunOptions options = {}) const;
 
   template <class T>
-  void kernel(const DeviceAtoms& atoms, std::span<const T> points, std::span<T> out,
-              RunOptions options) const;
+  void kernel(const AtomPlan& atoms, Input<T> points, View<T> out, RunOptions options = {}) const;
+
+  template <class T>
+  void kernel(const DeviceAtoms& atoms, Input<T> points, View<T> out, RunOptions options) const;
 
  private:
   /// Checks that atoms are this space's. Null where there is nothing to project onto.
-  const SmoothedGreen* smoothed_for(const Green& green, Index dim) const;
+  KPLANE_INTERNAL const SmoothedGreen* smoothed_for(const Green& green, Index dim) const;
 
   Green green_;
   Index dim_;
@@ -46,13 +47,18 @@ class NativeSpace {
 };
 
 /// A plan for the density u = K L_t R f, on the grid and the detector of a transform.
-class Analysis {
+class KPLANE_API Analysis {
  public:
   Analysis(const NativeSpace& space, const Transform& transform);
 
   /// Arrays are as for Transform::forward.
   template <class T>
   void operator()(const T* volume, T* density, CallOptions options = {}) const {
+    filtered_.forward(volume, density, options);
+  }
+
+  template <class T>
+  void operator()(Input<T> volume, View<T> density, RunOptions options = {}) const {
     filtered_.forward(volume, density, options);
   }
 

@@ -16,8 +16,6 @@
 
 namespace kplane {
 
-struct AtomSet;
-
 // Empty braces let an initialiser leave a member out, with no warning from gcc.
 // NOLINTBEGIN(readability-redundant-member-init)
 struct NetworkParts {
@@ -33,11 +31,11 @@ struct NetworkParts {
 /// Where Network::backward writes. What is left empty is not computed.
 template <class T>
 struct Gradients {
-  std::span<T> values{};        // (points, outputs): f itself
-  std::span<T> points{};        // (points, dim)
-  std::span<double> weights{};  // (atoms, outputs)
-  std::span<double> offsets{};  // (atoms, rank); wanted together with the frames
-  std::span<double> frames{};   // (atoms, rank, dim), tangent to the Stiefel manifold
+  View<T> values{};        // (points, outputs): f itself
+  View<T> points{};        // (points, dim)
+  View<double> weights{};  // (atoms, outputs)
+  View<double> offsets{};  // (atoms, rank); wanted together with the frames
+  View<double> frames{};   // (atoms, rank, dim), tangent to the Stiefel manifold
 };
 // NOLINTEND(readability-redundant-member-init)
 
@@ -52,7 +50,7 @@ struct ReluNetwork {
 };
 
 /// Immutable, cheap to copy, and safe to share between threads.
-class Network {
+class KPLANE_API Network {
  public:
   explicit Network(NetworkParts parts);
 
@@ -73,17 +71,17 @@ class Network {
 
   /// Writes f, shaped (points, outputs).
   template <class T>
-  void evaluate(std::span<const T> points, std::span<T> values, RunOptions options = {}) const;
+  void evaluate(Input<T> points, View<T> values, RunOptions options = {}) const;
 
   /// Writes the gradient, shaped (points, outputs, dim), and f unless `values` is empty. On top of
   /// an atom, that atom's gradient is 0.
   template <class T>
-  void gradient(std::span<const T> points, std::span<T> gradients, std::span<T> values = {},
+  void gradient(Input<T> points, View<T> gradients, View<T> values = {},
                 RunOptions options = {}) const;
 
   /// Writes the gradients of Σ residuals[i, k] f_k(x_i), in one pass with the values.
   template <class T>
-  void backward(std::span<const T> points, std::span<const T> residuals, const Gradients<T>& out,
+  void backward(Input<T> points, Input<T> residuals, const Gradients<T>& out,
                 RunOptions options = {}) const;
 
   /// Σ ‖v_n‖₂, where atoms that are equal count as one.

@@ -18,7 +18,7 @@ struct PolynomialRequest;
 ///
 /// Monomials go by degree, and within one degree in dictionary order of their sorted variables:
 /// 1, u₀, u₁, u₀², u₀u₁, u₁², …
-class Polynomial {
+class KPLANE_API Polynomial {
  public:
   /// `coefficients` is (monomials, outputs). Degree −1 is the zero polynomial, which has none.
   /// An empty `centre` stands for zeros, and an empty `scale` for ones.
@@ -41,24 +41,24 @@ class Polynomial {
 
   /// Writes the monomials, shaped (points, monomials).
   template <class T>
-  void basis(std::span<const T> points, std::span<T> out, RunOptions options = {}) const;
+  void basis(Input<T> points, View<T> out, RunOptions options = {}) const;
 
   /// Writes the values, shaped (points, outputs).
   template <class T>
-  void evaluate(std::span<const T> points, std::span<T> out, RunOptions options = {}) const;
+  void evaluate(Input<T> points, View<T> out, RunOptions options = {}) const;
 
   /// Writes the gradients, shaped (points, outputs, dim).
   template <class T>
-  void gradient(std::span<const T> points, std::span<T> out, RunOptions options = {}) const;
+  void gradient(Input<T> points, View<T> out, RunOptions options = {}) const;
 
   /// For the library's own use. `run` checks nothing.
   template <class T>
-  void run(const PolynomialRequest<T>& request, Placement where) const;
+  KPLANE_INTERNAL void run(const PolynomialRequest<T>& request, Placement where) const;
   std::span<const Index> factors() const { return factors_; }
   const DeviceCache& on_devices() const { return *on_devices_; }
 
  private:
-  class Block;
+  class KPLANE_INTERNAL Block;
 
   Index dim_;
   Index degree_;

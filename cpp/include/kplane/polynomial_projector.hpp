@@ -28,7 +28,7 @@ struct Quadrature {
 
 /// Functions on a centred grid, which are zero outside it.
 struct GridSamples {
-  std::span<const double> values;  // (outputs, *shape)
+  View<const double> values;  // (outputs, *shape)
   std::vector<Index> shape;
   std::vector<double> spacing;  // one for each axis
   Index outputs = 1;
@@ -36,7 +36,7 @@ struct GridSamples {
 
 /// P f = Σ ⟨m*_n, f⟩ m_n, with m_n = xⁿ / n! in the order of Polynomial. Immutable, cheap to copy
 /// and safe to share between threads. It works in float64 on the host.
-class PolynomialProjector {
+class KPLANE_API PolynomialProjector {
  public:
   /// Degree −1 projects everything to zero.
   PolynomialProjector(Index dim, Index degree);
@@ -51,8 +51,8 @@ class PolynomialProjector {
   std::span<const double> factorials() const;
 
   /// Write m_n and m*_n, shaped (points, monomials).
-  void basis(std::span<const double> points, std::span<double> out) const;
-  void duals(std::span<const double> points, std::span<double> out) const;
+  void basis(Input<double> points, View<double> out) const;
+  void duals(Input<double> points, View<double> out) const;
 
   /// A quadrature that would be too large throws TooLarge, with its size.
   Polynomial project(const Function& f, Quadrature quadrature = {}) const;
@@ -71,7 +71,7 @@ class PolynomialProjector {
   std::vector<double> adjoint(const GridSamples& g) const;
 
  private:
-  struct Impl;
+  struct KPLANE_INTERNAL Impl;
   std::shared_ptr<const Impl> impl_;
 };
 

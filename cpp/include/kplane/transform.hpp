@@ -19,7 +19,7 @@ constexpr int kMaxDim = 8;
 enum class Window { none, shepp_logan, cosine, hamming, hann };
 
 /// Takes "shepp-logan", "cosine", "hamming" or "hann".
-Window window_from_name(std::string_view name);
+KPLANE_API Window window_from_name(std::string_view name);
 
 /// What `forward` and `adjoint` compute. docs/transform.md defines both.
 enum class Method { fourier, direct };
@@ -43,18 +43,20 @@ struct TransformSpec {
 };
 // NOLINTEND(readability-redundant-member-init)
 
-/// How one call treats its arrays.
+/// RunOptions, for calls that take pointers.
 struct CallOptions {
   Index batch = 1;           ///< how many volumes, and sets of views, lie one after another
   bool check_finite = true;  ///< refuse NaN and infinity
   Placement where{};
+  Workspace* workspace = nullptr;
+  Executor* executor = nullptr;
 };
 
 /// A plan: immutable, cheap to copy, and safe to call from several threads at once.
 ///
-/// T is float or double. Arrays are C-ordered: a volume has `shape`, and its views have
-/// P × `detector_shape`. Input and output must not overlap.
-class Transform {
+/// T is float or double. A batch of volumes is shaped (batch, *shape), and their views
+/// (batch, P, *detector_shape).
+class KPLANE_API Transform {
  public:
   explicit Transform(TransformSpec spec);
 
@@ -80,40 +82,60 @@ class Transform {
 
   /// Integrates the volume over planes.
   template <class T>
-  void forward(const T* volume, T* views, CallOptions options = {}) const;
+  void forward(Input<T> volume, View<T> views, RunOptions options = {}) const;
 
   /// The exact transpose of `forward`.
   template <class T>
-  void adjoint(const T* views, T* volume, CallOptions options = {}) const;
+  void adjoint(Input<T> views, View<T> volume, RunOptions options = {}) const;
 
   /// Applies the reconstruction filter, corrected for the density of the frames.
   template <class T>
-  void filter(const T* views, T* filtered, Window window = Window::none,
-              CallOptions options = {}) const;
+  void filter(Input<T> views, View<T> filtered, Window window = Window::none,
+              RunOptions options = {}) const;
 
   /// The weighted mean of the views, smeared back over the grid.
   template <class T>
-  void backproject(const T* views, T* volume, CallOptions options = {}) const;
+  void backproject(Input<T> views, View<T> volume, RunOptions options = {}) const;
 
-  /// The same function at M × d scattered `points`. Writes M values for each set of views.
+  /// The same function at (M, d) scattered `points`. The values are shaped (batch, M).
   template <class T>
-  void backproject(const T* views, std::span<const double> points, T* values,
-                   CallOptions options = {}) const;
+  void backproject(Input<T> views, Input<double> points, View<T> values,
+                   RunOptions options = {}) const;
 
   /// Filtered backprojection: the inverse of `forward`.
   template <class T>
-  void fbp(const T* views, T* volume, Window window = Window::none, CallOptions options = {}) const;
+  void fbp(Input<T> views, View<T> volume, Window window = Window::none,
+           RunOptions options = {}) const;
 
   /// The exact transpose of `fbp`.
+  template <class T>
+  void fbp_adjoint(Input<T> volume, View<T> views, Window window = Window::none,
+                   RunOptions options = {}) const;
+
+  /// The same calls for dense, row-major arrays, whose sizes are taken on trust.
+  template <class T>
+  void forward(const T* volume, T* views, CallOptions options = {}) const;
+  template <class T>
+  void adjoint(const T* views, T* volume, CallOptions options = {}) const;
+  template <class T>
+  void filter(const T* views, T* filtered, Window window = Window::none,
+              CallOptions options = {}) const;
+  template <class T>
+  void backproject(const T* views, T* volume, CallOptions options = {}) const;
+  template <class T>
+  void backproject(const T* views, std::span<const double> points, T* values,
+                   CallOptions options = {}) const;
+  template <class T>
+  void fbp(const T* views, T* volume, Window window = Window::none, CallOptions options = {}) const;
   template <class T>
   void fbp_adjoint(const T* volume, T* views, Window window = Window::none,
                    CallOptions options = {}) const;
 
  private:
   friend class Analysis;
-  Transform(TransformSpec spec, const Operator* analysed);
+  KPLANE_INTERNAL Transform(TransformSpec spec, const Operator* analysed);
 
-  struct Impl;
+  struct KPLANE_INTERNAL Impl;
   std::shared_ptr<const Impl> impl_;
 };
 

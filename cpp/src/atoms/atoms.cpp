@@ -9,6 +9,7 @@
 #include "green/green.hpp"
 #include "kplane/native_space.hpp"
 #include "native/smoothed_green.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane {
 namespace {
@@ -28,96 +29,132 @@ void run_atoms(const DeviceAtoms& atoms, const AtomRequest<T>& request, Placemen
 }
 
 template <class T, class Source>
-void write_matrix(const Source& atoms, std::span<const T> points, std::span<T> out,
-                  RunOptions options, const SmoothedGreen* smoothed = nullptr) {
-  const Index size = size_of(atoms, options), count = check_points(points, atoms.dim, options);
-  require_size(out, count, size, "out");
-  run_atoms(atoms,
-            AtomRequest<T>{.points = points.data(),
-                           .point_count = count,
-                           .check_finite = options.check_finite,
-                           .matrix = out.data(),
-                           .smoothed = smoothed},
-            options.where);
-  if (!options.where.uses_device() || !options.check_finite) return;
-  if (all_finite(out.data(), std::ssize(out), options.where)) return;
-  if (smoothed) smoothed->fail_overflow(kPrecisionName<T>);
-  atoms.green.data().fail_overflow(kPrecisionName<T>);
+void write_matrix(const Source& atoms, Input<T> points, View<T> result, RunOptions options,
+                  const SmoothedGreen* smoothed = nullptr) {
+  points = as_points(points, atoms.dim);
+  const Index size = size_of(atoms, options), count = rows_of(points);
+  const auto work = [&](std::span<const T> x, std::span<T> out) {
+    check_data<T>(x, "X", options);
+    run_atoms(atoms,
+              AtomRequest<T>{.points = x.data(),
+                             .point_count = count,
+                             .check_finite = options.check_finite,
+                             .matrix = out.data(),
+                             .smoothed = smoothed},
+              options.where);
+    if (!options.where.uses_device() || !options.check_finite) return;
+    if (all_finite<T>(out, options.where)) return;
+    if (smoothed) smoothed->fail_overflow(kPrecisionName<T>);
+    atoms.green.data().fail_overflow(kPrecisionName<T>);
+  };
+  on_dense(options, work, points, shaped(result, {count, size}, "out"));
 }
 
 template <class T, class Source>
-void write_correlations(const Source& atoms, std::span<const T> points,
-                        std::span<const T> residuals, Index outputs, std::span<T> out,
-                        RunOptions options) {
-  const Index size = size_of(atoms, options), count = check_points(points, atoms.dim, options);
+void write_correlations(const Source& atoms, Input<T> points, Input<T> residuals, Index outputs,
+                        View<T> result, RunOptions options) {
+  points = as_points(points, atoms.dim);
+  const Index size = size_of(atoms, options), count = rows_of(points);
   require(outputs >= 1, "residuals must have a shape with at least one column, got ", outputs);
-  require_size(residuals, count, outputs, "residuals");
-  require_size(out, size, outputs, "out");
-  check_data(residuals.data(), count * outputs, "residuals", options);
-  const Green::Data& green = atoms.green.data();
-  green.constant_as<T>();
-  const bool on_device = options.where.arrays_on_device();
-  std::vector<double> sums(on_device ? 0 : out.size());
-  run_atoms(atoms,
-            AtomRequest<T>{.points = points.data(),
-                           .point_count = count,
-                           .residuals = residuals.data(),
-                           .outputs = outputs,
-                           .check_finite = options.check_finite,
-                           .correlations = on_device ? nullptr : sums.data(),
-                           .rounded_correlations = on_device ? out.data() : nullptr},
-            options.where);
-  std::ranges::copy(sums, out.begin());
-  green.check_result<T>(out, options);
+  const auto work = [&](std::span<const T> x, std::span<const T> seeds, std::span<T> out) {
+    check_data<T>(x, "X", options);
+    check_data<T>(seeds, "residuals", options);
+    const Green::Data& green = atoms.green.data();
+    green.constant_as<T>();
+    const bool on_device = options.where.arrays_on_device();
+    const Scratch<double> sums(on_device ? 0 : std::ssize(out));
+    run_atoms(atoms,
+              AtomRequest<T>{.points = x.data(),
+                             .point_count = count,
+                             .residuals = seeds.data(),
+                             .outputs = outputs,
+                             .check_finite = options.check_finite,
+                             .correlations = sums.data(),
+                             .rounded_correlations = on_device ? out.data() : nullptr},
+              options.where);
+    if (!on_device) std::copy_n(sums.data(), out.size(), out.begin());
+    green.check_result<T>(out, options);
+  };
+  on_dense(options, work, points, shaped(residuals, {count, outputs}, "residuals"),
+           shaped(result, {size, outputs}, "out"));
 }
 
 }  // namespace
 
+AtomPlan::AtomPlan(Atoms atoms) {
+  auto set = std::make_shared<AtomSet>(std::move(atoms));
+  set->lasting = true;
+  atoms_ = std::move(set);
+}
+
+const Atoms& AtomPlan::atoms() const { return *atoms_; }
+
 template <class T>
-void atom_matrix(Atoms atoms, std::span<const T> points, std::span<T> out, RunOptions options) {
+void AtomPlan::matrix(Input<T> points, View<T> out, RunOptions options) const {
+  write_matrix(*atoms_, points, out, options);
+}
+
+template <class T>
+void AtomPlan::correlate(Input<T> points, Input<T> residuals, Index outputs, View<T> out,
+                         RunOptions options) const {
+  write_correlations(*atoms_, points, residuals, outputs, out, options);
+}
+
+template <class T>
+void atom_matrix(Atoms atoms, Input<T> points, View<T> out, RunOptions options) {
   write_matrix(AtomSet(std::move(atoms)), points, out, options);
 }
 
 template <class T>
-void atom_matrix(const DeviceAtoms& atoms, std::span<const T> points, std::span<T> out,
-                 RunOptions options) {
+void atom_matrix(const DeviceAtoms& atoms, Input<T> points, View<T> out, RunOptions options) {
   write_matrix(atoms, points, out, options);
 }
 
 template <class T>
-void correlate(Atoms atoms, std::span<const T> points, std::span<const T> residuals, Index outputs,
-               std::span<T> out, RunOptions options) {
+void correlate(Atoms atoms, Input<T> points, Input<T> residuals, Index outputs, View<T> out,
+               RunOptions options) {
   write_correlations(AtomSet(std::move(atoms)), points, residuals, outputs, out, options);
 }
 
 template <class T>
-void correlate(const DeviceAtoms& atoms, std::span<const T> points, std::span<const T> residuals,
-               Index outputs, std::span<T> out, RunOptions options) {
+void correlate(const DeviceAtoms& atoms, Input<T> points, Input<T> residuals, Index outputs,
+               View<T> out, RunOptions options) {
   write_correlations(atoms, points, residuals, outputs, out, options);
 }
 
 template <class T>
-void NativeSpace::kernel(Atoms atoms, std::span<const T> points, std::span<T> out,
-                         RunOptions options) const {
+void NativeSpace::kernel(Atoms atoms, Input<T> points, View<T> out, RunOptions options) const {
   const SmoothedGreen* smoothed = smoothed_for(atoms.green, atoms.dim);
   write_matrix(AtomSet(std::move(atoms)), points, out, options, smoothed);
 }
 
 template <class T>
-void NativeSpace::kernel(const DeviceAtoms& atoms, std::span<const T> points, std::span<T> out,
+void NativeSpace::kernel(const AtomPlan& atoms, Input<T> points, View<T> out,
+                         RunOptions options) const {
+  const AtomSet& set = *atoms.atoms_;
+  write_matrix(set, points, out, options, smoothed_for(set.green, set.dim));
+}
+
+template <class T>
+void NativeSpace::kernel(const DeviceAtoms& atoms, Input<T> points, View<T> out,
                          RunOptions options) const {
   write_matrix(atoms, points, out, options, smoothed_for(atoms.green, atoms.dim));
 }
 
-#define KPLANE_INSTANTIATE(Source, T)                                                            \
-  template void atom_matrix(Source, std::span<const T>, std::span<T>, RunOptions);               \
-  template void NativeSpace::kernel(Source, std::span<const T>, std::span<T>, RunOptions) const; \
-  template void correlate(Source, std::span<const T>, std::span<const T>, Index, std::span<T>,   \
-                          RunOptions)
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KPLANE_INSTANTIATE(T)                                                                  \
+  template void atom_matrix(Atoms, Input<T>, View<T>, RunOptions);                             \
+  template void atom_matrix(const DeviceAtoms&, Input<T>, View<T>, RunOptions);                \
+  template void AtomPlan::matrix(Input<T>, View<T>, RunOptions) const;                         \
+  template void correlate(Atoms, Input<T>, Input<T>, Index, View<T>, RunOptions);              \
+  template void correlate(const DeviceAtoms&, Input<T>, Input<T>, Index, View<T>, RunOptions); \
+  template void AtomPlan::correlate(Input<T>, Input<T>, Index, View<T>, RunOptions) const;     \
+  template void NativeSpace::kernel(Atoms, Input<T>, View<T>, RunOptions) const;               \
+  template void NativeSpace::kernel(const AtomPlan&, Input<T>, View<T>, RunOptions) const;     \
+  template void NativeSpace::kernel(const DeviceAtoms&, Input<T>, View<T>, RunOptions) const
+// NOLINTEND(bugprone-macro-parentheses)
 
-KPLANE_INSTANTIATE(Atoms, float);
-KPLANE_INSTANTIATE(Atoms, double);
-KPLANE_INSTANTIATE(const DeviceAtoms&, float);
-KPLANE_INSTANTIATE(const DeviceAtoms&, double);
+KPLANE_INSTANTIATE(float);
+KPLANE_INSTANTIATE(double);
 
 }  // namespace kplane

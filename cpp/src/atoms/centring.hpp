@@ -2,9 +2,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "atoms/atom_set.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane {
 
@@ -21,10 +21,11 @@ struct Centring {
 
   bool moved() const { return !anchors.empty(); }
 
-  std::vector<double> origin;
-  std::vector<double> centre;   // the origin in the atoms' coordinates
-  std::vector<double> anchors;  // measured from the centre; empty if that is 0
-  double length = 0;            // of the centre
+  Scratch<double> storage;
+  std::span<double> origin;
+  std::span<double> centre;         // the origin in the atoms' coordinates
+  std::span<const double> anchors;  // measured from the centre; empty if that is 0
+  double length = 0;                // of the centre
 };
 
 }  // namespace kplane

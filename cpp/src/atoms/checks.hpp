@@ -8,6 +8,7 @@
 #include "device/scan.hpp"
 #include "kplane/frames.hpp"
 #include "support/errors.hpp"
+#include "views/dense.hpp"
 
 namespace kplane {
 
@@ -26,13 +27,9 @@ inline Index count_atoms(std::span<const double> frames, std::span<const double>
   return count;
 }
 
-/// Returns the number of points.
 template <class T>
-Index check_points(std::span<const T> points, Index dim, RunOptions options = {false}) {
-  require(std::ssize(points) % dim == 0, "X must have shape (M, ", dim, "), got ", points.size(),
-          " values");
-  check_data(points.data(), std::ssize(points), "X", options);
-  return std::ssize(points) / dim;
+View<const T> as_points(const View<const T>& points, Index dim) {
+  return shaped(points, {kAnyCount, dim}, "X");
 }
 
 /// Returns one finite value for each feature: `fill` where none are given.

@@ -10,7 +10,8 @@
 
 namespace kplane::cpu {
 
-/// An aligned array. Small ones are common, and aligning them by hand is faster than Buffer.
+/// An aligned array that outlives a call. Small ones are common, and aligning them by hand is
+/// faster than Buffer.
 template <class T>
 class Packed {
  public:

@@ -8,6 +8,7 @@
 #include "cpu/atom_kernel.hpp"
 #include "cpu/parallel.hpp"
 #include "green/green.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 namespace {
@@ -17,18 +18,19 @@ Index lanes() {
   return dispatch([](auto isa) { return register_bytes<isa>(); }) / Index{sizeof(T)};
 }
 
-template <class T>
-Packed<T> interleaved(std::span<const double> source, Index count, double factor = 1,
-                      Padding padding = Padding::last_atom) {
-  Packed<T> packed(round_up(count, lanes<T>()) * (std::ssize(source) / count));
+// The array is a Packed, to be kept, or a Scratch for this call.
+template <class T, template <class> class Array = Packed>
+Array<T> interleaved(std::span<const double> source, Index count, double factor = 1,
+                     Padding padding = Padding::last_atom) {
+  Array<T> packed(round_up(count, lanes<T>()) * (std::ssize(source) / count));
   interleave(source, count, lanes<T>(), factor, padding, packed.data());
   return packed;
 }
 
-template <class T>
-Packed<T> padded_rows(std::span<const double> source, Index count, Index rows, double factor = 1) {
+template <class T, template <class> class Array = Packed>
+Array<T> padded_rows(std::span<const double> source, Index count, Index rows, double factor = 1) {
   const Index width = std::ssize(source) / (count * rows);
-  Packed<T> packed(round_up(count, lanes<T>()) * rows * round_up(width, lanes<T>()));
+  Array<T> packed(round_up(count, lanes<T>()) * rows * round_up(width, lanes<T>()));
   pad_rows(source, count, rows, lanes<T>(), factor, packed.data());
   return packed;
 }
@@ -48,10 +50,12 @@ AtomPack<T> pack_atoms(const AtomSet& atoms) {
 
 /// The gradient of radial atoms is u Σ g − Σ g c, so one sum over the rows (c, 1) gives it.
 template <class T>
-Packed<T> pack_centres(std::span<const double> centres, Index count, Index dim) {
-  std::vector<double> rows(count * (dim + 1), 1.0);
-  for (Index n = 0; n < count; ++n) std::copy_n(&centres[n * dim], dim, &rows[n * (dim + 1)]);
-  return is_wide(dim + 1) ? padded_rows<T>(rows, count, 1) : interleaved<T>(rows, count);
+Scratch<T> pack_centres(std::span<const double> centres, Index count, Index dim) {
+  const Scratch<double> scratch(count * (dim + 1));
+  const std::span rows(scratch.data(), count * (dim + 1));
+  for (Index n = 0; n < count; ++n) *std::copy_n(&centres[n * dim], dim, &rows[n * (dim + 1)]) = 1;
+  return is_wide(dim + 1) ? padded_rows<T, Scratch>(rows, count, 1)
+                          : interleaved<T, Scratch>(rows, count);
 }
 
 /// Tasks are slabs of points by chunks of groups. Each slab has its own copy of the sums over
@@ -88,9 +92,7 @@ template <class T>
 class PointSums {
  public:
   PointSums(T* result, Index size, Index copies)
-      : result_(result), size_(size), others_(result ? copies - 1 : 0) {
-    if (others_ > 0) storage_ = Packed<T>(others_ * size);
-  }
+      : result_(result), size_(size), others_(result ? copies - 1 : 0), storage_(others_ * size) {}
 
   T* copy(Index k) const { return k > 0 && result_ ? storage_.data() + (k - 1) * size_ : result_; }
 
@@ -108,7 +110,7 @@ class PointSums {
   T* result_;
   Index size_;
   Index others_;
-  Packed<T> storage_;
+  Scratch<T> storage_;
 };
 
 /// Interleaved sums of `width` values for each atom, with a copy for each slab.
@@ -116,9 +118,10 @@ template <class T>
 class AtomSums {
  public:
   AtomSums(Index width, Index groups, Index copies)
-      : group_size_(width * lanes<T>()), size_(groups * group_size_), copies_(copies) {
-    if (width > 0) storage_ = Packed<T>(copies * size_);
-  }
+      : group_size_(width * lanes<T>()),
+        size_(groups * group_size_),
+        copies_(copies),
+        storage_(copies * size_) {}
 
   /// Zeroes some groups of a copy, and returns the whole copy.
   T* start(Index k, Index first_group, Index end_group) const {
@@ -135,16 +138,17 @@ class AtomSums {
     const Index lane_count = lanes<T>(), width = group_size_ / lane_count;
     const Index block = 65536 / (group_size_ * (copies_ + 16));
     parallel_blocks(ceil_div(count, lane_count), block, [&](Index begin, Index end) {
-      std::vector<double> sums(group_size_), row(width);
+      const Scratch<double> scratch(group_size_ + width);
+      double *sums = scratch.data(), *row = sums + group_size_;
       for (Index group = begin; group < end; ++group) {
-        std::ranges::fill(sums, 0);
+        std::fill_n(sums, group_size_, 0);
         for (Index k = 0; k < copies_; ++k) {
           const T* part = storage_.data() + k * size_ + group * group_size_;
           for (Index i = 0; i < group_size_; ++i) sums[i] += part[i];
         }
         for (Index lane = 0; lane < std::min(lane_count, count - group * lane_count); ++lane) {
           for (Index j = 0; j < width; ++j) row[j] = sums[j * lane_count + lane];
-          take(group * lane_count + lane, row.data());
+          take(group * lane_count + lane, row);
         }
       }
     });
@@ -154,7 +158,7 @@ class AtomSums {
   Index group_size_;
   Index size_;
   Index copies_;
-  Packed<T> storage_;
+  Scratch<T> storage_;
 };
 
 template <class T>
@@ -191,8 +195,7 @@ void run_pass(const AtomSet& atoms, const AtomRequest<T>& request, const AtomPas
     for (const Index end = std::min(points, (slab + 1) * schedule.slab); block.end_point < end;) {
       block.first_point = block.end_point;
       block.end_point = std::min(end, block.first_point + schedule.stretch);
-      // A loop of one task runs on this thread, and notices an interruption.
-      parallel_for(1, [&](Index) {
+      interruptibly([&] {
         const bool finite = dispatch([&](auto isa) { return atom_kernel<isa>(pass, block); });
         if (!finite && request.check_finite) atoms.green.data().fail_overflow(kPrecisionName<T>);
       });
@@ -219,7 +222,7 @@ bool sum_in_float64(const AtomSet& atoms, const AtomRequest<float>& request) {
   // A constant that float32 cannot hold is refused for any number of points.
   if (count > 2 || !values_alone || !std::isnormal(float(atoms.green.data().constant)))
     return false;
-  std::vector<double> wide(count * (atoms.dim + request.outputs));
+  const Scratch<double> wide(count * (atoms.dim + request.outputs));
   double* values = std::copy_n(request.points, count * atoms.dim, wide.data());
   run_atoms<double>(
       atoms,
@@ -243,13 +246,16 @@ void run_atoms(const AtomSet& atoms, const AtomRequest<T>& request) {
   const AtomPack<T>& pack =
       std::get<Lazy<AtomPack<T>>>(atoms.cpu_packs).get([&] { return pack_atoms<T>(atoms); });
   const Centring centring(atoms, request.points, request.point_count);
-  const Packed<T> moved_anchors =
-      centring.moved() ? interleaved<T>(centring.anchors, atoms.count) : Packed<T>();
+  // Like the centring's own room, this is taken whether or not the anchors move.
+  const Scratch<T> moved_anchors(round_up(atoms.count, lanes<T>()) * atoms.rank);
+  if (centring.moved())
+    interleave(centring.anchors, atoms.count, lanes<T>(), 1, Padding::last_atom,
+               moved_anchors.data());
 
-  Packed<T> centres;
+  Scratch<T> centres;
   AtomFactor<T> gradient_factor{pack.frames.data(), atoms.dim};
   if (request.point_gradients && atoms.radial()) {
-    centres = pack_centres<T>(centring.moved() ? centring.anchors : atoms.centres, atoms.count,
+    centres = pack_centres<T>(centring.moved() ? centring.anchors : atoms.anchors(), atoms.count,
                               atoms.dim);
     gradient_factor = {centres.data(), atoms.dim + 1};
   } else if (request.point_gradients && is_wide(atoms.dim)) {
@@ -266,7 +272,7 @@ void run_atoms(const AtomSet& atoms, const AtomRequest<T>& request) {
       .outputs = request.outputs,
       .radial = atoms.radial(),
       .frames = pack.frames.data(),
-      .anchors = (centring.moved() ? moved_anchors : pack.anchors).data(),
+      .anchors = centring.moved() ? moved_anchors.data() : pack.anchors.data(),
       .weights = pack.weights.data(),
       .value_factor = {value_factor.data(), atoms.outputs},
       .gradient_factor = gradient_factor,

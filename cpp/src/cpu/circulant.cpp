@@ -44,10 +44,11 @@ void Circulant<T>::apply(std::span<const T> in, std::span<T> out) const {
   const FftLayout& layout = fft_.layout();
   const auto from = Samples<const T>::dense(in.data(), layout);
   const auto to = Samples<T>::dense(out.data(), layout);
+  const WorkspacePool::Lease lease(workspaces_);
   share_out(std::ssize(in) / from.item_stride, 1, true, [&](Index i, Index /*end*/) {
-    const BufferPool::Lease lease(spectra_, round_up(2 * layout.size, 16) * sizeof(T));
+    const Scratch<T> scratch(round_up(2 * layout.size, 16));
     fft_.convolve(from.from(i), {responses_[i % std::ssize(responses_)].data()}, fft_, to.from(i),
-                  lease.as<T>(), 1);
+                  scratch.data(), 1);
   });
 }
 

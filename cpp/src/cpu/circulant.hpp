@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cpu/padded_fft.hpp"
-#include "support/memory.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 
@@ -24,7 +24,7 @@ class Circulant {
  private:
   PaddedFft<T> fft_;
   std::vector<std::vector<T>> responses_;
-  BufferPool spectra_;
+  WorkspacePool workspaces_;
 };
 
 }  // namespace kplane::cpu

@@ -9,15 +9,10 @@
 #include "cpu/direct_kernel.hpp"
 #include "cpu/parallel.hpp"
 #include "math/slice.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 namespace {
-
-/// A loop of one task runs on this thread, and notices an interruption.
-template <class Work>
-void interruptibly(const Work& work) {
-  parallel_for(1, [&](Index) { work(); });
-}
 
 /// One group of views against the slices of one volume.
 template <class T>
@@ -50,7 +45,7 @@ class LineSweep : Pass<T> {
   static constexpr Index kMostLines = 256;
 
  public:
-  LineSweep(const Pass<T>& pass, const BufferPool& pool) : Pass<T>(pass), pool_(pool) {}
+  explicit LineSweep(const Pass<T>& pass) : Pass<T>(pass) {}
 
   void forward() const {
     const Index tile = tile_lines(Index{1} << 17), pitch = round_up(samples_, 16);
@@ -75,9 +70,9 @@ class LineSweep : Pass<T> {
     const Index pitch = samples_ + Resampling<T>::border(bluntest);
     const Index chunk = std::clamp<Index>((Index{1} << 18) / pitch, 1, std::ssize(group));
     const Index size = chunk * pitch + 2 * lead, tile = tile_lines(Index{1} << 15);
-    const BufferPool::Lease lease(pool_, size * sizeof(T));
-    std::fill_n(lease.as<T>(), size, 0);
-    T* const lines = lease.as<T>() + lead;
+    const Scratch<T> scratch(size);
+    std::fill_n(scratch.data(), size, 0);
+    T* const lines = scratch.data() + lead;
     for (Index first = 0; first < std::ssize(group); first += chunk) {
       const auto some = group.subspan(first, std::min(chunk, std::ssize(group) - first));
       for (Index i = 0; i < std::ssize(some); ++i) {
@@ -131,7 +126,6 @@ class LineSweep : Pass<T> {
     dispatch([&](auto isa) { resample_lines<isa>(job); });
   }
 
-  const BufferPool& pool_;
   const Index samples_ = geometry.detector_shape[0];
 };
 
@@ -254,17 +248,16 @@ void DirectProjector<T>::run(Direction direction, Index count, const Items<T>& i
 
 template <class T>
 void DirectProjector<T>::run_one(Direction direction, const Item<T>& item) const {
-  const BufferPool::Lease lease(work_, work_size_ * sizeof(T));
-  T* slices = lease.as<T>() + SliceLayout::kMargin;
+  const Scratch<T> scratch(work_size_);
+  T* slices = scratch.data() + SliceLayout::kMargin;
   for (const auto& [layout, views] : groups_) {
     const Pass<T> pass{geometry_, plan_.views(), layout, views, slices, item.views};
     if (direction == Direction::forward) {
       layout.pack(item.volume, slices);
-      geometry_.rank == 1 ? LineSweep<T>(pass, lines_).forward() : SliceSweep<T>(pass).forward();
+      geometry_.rank == 1 ? LineSweep<T>(pass).forward() : SliceSweep<T>(pass).forward();
     } else {
-      fill_with_zeros(lease.as<T>(), layout.size());
-      geometry_.rank == 1 ? LineSweep<T>(pass, lines_).transposed()
-                          : SliceSweep<T>(pass).transposed();
+      fill_with_zeros(scratch.data(), layout.size());
+      geometry_.rank == 1 ? LineSweep<T>(pass).transposed() : SliceSweep<T>(pass).transposed();
       layout.unpack(slices, item.volume, &layout != &groups_.front().layout);
     }
   }

@@ -31,8 +31,6 @@ class DirectProjector {
   DirectPlan plan_;
   std::vector<ViewGroup> groups_;
   Index work_size_ = 0;
-  BufferPool work_;
-  BufferPool lines_;
 };
 
 }  // namespace kplane::cpu

@@ -42,6 +42,8 @@ cpu::Isa cpu::chosen_isa() {
   return isa;
 }
 
+const char* version() { return KPLANE_VERSION; }
+
 std::vector<std::string_view> available_isas() {
   return {kNames.begin(), kNames.begin() + int(widest_isa()) + 1};
 }

@@ -1,9 +1,9 @@
 #include "cpu/layers.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "cpu/parallel.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 namespace {
@@ -65,25 +65,20 @@ class Layers {
 }  // namespace
 
 template <class T>
-void project_layers(Direction direction, const Stack& stack,
-                    const std::function<void(Index, const Items<T>&)>& run, const T* in, T* out,
-                    Index batch, const BufferPool& pool) {
-  const bool forward = direction == Direction::forward;
-  const LayerLayout& written = forward ? stack.views : stack.volume;
-  if (!written.covered) std::fill_n(out, batch * written.size, T(0));
-  const Layers<T> source(stack, forward ? stack.volume : stack.views, const_cast<T*>(in));
-  const Layers<T> target(stack, written, out);
+void project_layers(const Stack& stack, const TransformRequest<T>& request,
+                    const std::function<void(Index, const Items<T>&)>& run) {
+  const bool forward = request.reads_volume();
+  const Index batch = request.batch;
+  if (!(forward ? stack.views : stack.volume).covered)
+    std::fill_n(request.out, batch * request.out_size, T(0));
+  const Layers<T> source(stack, request.in_layers, const_cast<T*>(request.in));
+  const Layers<T> target(stack, request.out_layers, request.out);
 
   const Index total = batch * stack.layers();
   const bool copied = source.interleaved() || target.interleaved();
   const Index slab = copied ? std::min(kSlab, total) : total;
-  std::optional<BufferPool::Lease> lease;
-  T *source_slab = nullptr, *target_slab = nullptr;
-  if (copied) {
-    source_slab =
-        lease.emplace(pool, slab * (source.pitch() + target.pitch()) * sizeof(T)).template as<T>();
-    target_slab = source_slab + slab * source.pitch();
-  }
+  const Scratch<T> slabs(slab * (source.pitch() + target.pitch()));
+  T *source_slab = slabs.data(), *target_slab = source_slab + slab * source.pitch();
   for (Index first = 0; first < total; first += slab) {
     const Index count = std::min(slab, total - first);
     source.template copy<true>(first, count, source_slab);
@@ -97,11 +92,9 @@ void project_layers(Direction direction, const Stack& stack,
   }
 }
 
-template void project_layers(Direction, const Stack&,
-                             const std::function<void(Index, const Items<float>&)>&, const float*,
-                             float*, Index, const BufferPool&);
-template void project_layers(Direction, const Stack&,
-                             const std::function<void(Index, const Items<double>&)>&, const double*,
-                             double*, Index, const BufferPool&);
+template void project_layers(const Stack&, const TransformRequest<float>&,
+                             const std::function<void(Index, const Items<float>&)>&);
+template void project_layers(const Stack&, const TransformRequest<double>&,
+                             const std::function<void(Index, const Items<double>&)>&);
 
 }  // namespace kplane::cpu

@@ -4,7 +4,6 @@
 #include <functional>
 
 #include "cpu/padded_fft.hpp"
-#include "support/memory.hpp"
 #include "transform/request.hpp"
 #include "transform/stack.hpp"
 
@@ -21,10 +20,9 @@ struct Item {
 template <class T>
 using Items = std::function<Item<T>(Index)>;
 
-/// run(count, items) projects some layers. Forward, `in` holds volumes and `out` views.
+/// run(count, items) projects some layers.
 template <class T>
-void project_layers(Direction direction, const Stack& stack,
-                    const std::function<void(Index, const Items<T>&)>& run, const T* in, T* out,
-                    Index batch, const BufferPool& pool);
+void project_layers(const Stack& stack, const TransformRequest<T>& request,
+                    const std::function<void(Index, const Items<T>&)>& run);
 
 }  // namespace kplane::cpu

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "support/errors.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane {
 namespace {
@@ -54,6 +55,7 @@ struct Job {
   void (*run)(const void*, Index);
   const void* task;
   int helpers;
+  Workspace::Impl* workspace;
   std::exception_ptr error{};
   std::atomic<bool> failed{false};
   alignas(64) std::atomic<Index> next{0};
@@ -67,15 +69,26 @@ struct Job {
     }
   }
 
-  void work() {
-    this_thread.job = this;
+  /// Each thread of the loop has its own number, from 0 to `helpers`.
+  void work(int thread) {
+    const Lending lending({workspace, workspace ? &workspace->helpers[thread] : nullptr});
+    Job* const outer = std::exchange(this_thread.job, this);
     guard([&] {
       for (Index i = next++; i < count && !failed; i = next++) {
         run(task, i);
         poll_interrupt();
       }
     });
-    this_thread.job = nullptr;
+    this_thread.job = outer;
+  }
+
+  void run_on(Executor& executor) {
+    const auto piece = [](void* self, int thread) {
+      Job& job = *static_cast<Job*>(self);
+      if (thread >= 0 && thread <= job.helpers) job.work(thread);
+    };
+    executor.run(helpers + 1, {piece, this});
+    work(0);  // finds nothing left, unless the executor ran no piece
   }
 };
 
@@ -94,7 +107,7 @@ class Pool {
  public:
   /// Runs the job with the workers' help, or alone if they are serving another caller.
   void run(Job& job) {
-    if (busy_.exchange(true)) return job.work();
+    if (busy_.exchange(true)) return job.work(0);
     spawn(job.helpers);
     job_ = &job;
     ++epoch_;
@@ -102,7 +115,7 @@ class Pool {
       const std::scoped_lock lock(mutex_);
       wake_.notify_all();
     }
-    job.work();
+    job.work(0);
     job_ = nullptr;
     while (!spin_until([&] { return active_ == 0; })) {
       job.guard(poll_interrupt);
@@ -138,7 +151,7 @@ class Pool {
       ++active_;
       Job* job = job_;
       needed = !job || worker < job->helpers;
-      if (job && needed) job->work();
+      if (job && needed) job->work(worker + 1);
       if (--active_ == 0 && waiting_) {
         const std::scoped_lock lock(mutex_);
         finished_.notify_one();
@@ -206,7 +219,11 @@ InterruptScope::InterruptScope(void (*check)())
 
 InterruptScope::~InterruptScope() { this_thread.check_interrupt = outer_; }
 
-int cpu::available_threads() { return this_thread.job ? 1 : get_num_threads(); }
+int cpu::available_threads() {
+  if (this_thread.job) return 1;
+  const Executor* executor = lent().executor;
+  return executor ? std::clamp(executor->threads(), 1, kMaxThreads) : get_num_threads();
+}
 
 void cpu::detail::run_tasks(Index count, void (*run)(const void*, Index), const void* task) {
   const int threads = int(std::min<Index>(available_threads(), count));
@@ -219,9 +236,16 @@ void cpu::detail::run_tasks(Index count, void (*run)(const void*, Index), const 
     }
     return;
   }
-  Job job{count, run, task, threads - 1};
-  pool().run(job);
+  const auto [workspace, lane, executor] = lent();
+  if (workspace) workspace->begin_loop(threads);
+  Job job{count, run, task, threads - 1, workspace};
+  {
+    // While this thread waits, a host's executor or a signal handler may give it another call.
+    const Lending nothing({});
+    executor ? job.run_on(*executor) : pool().run(job);
+  }
   if (job.error) std::rethrow_exception(job.error);
+  if (workspace) workspace->end_loop(threads);
 }
 
 }  // namespace kplane

@@ -1,4 +1,4 @@
-// Parallel loops on one small, fork-safe thread pool.
+// Parallel loops on one small, fork-safe thread pool, or on a host program's executor.
 #pragma once
 
 #include <algorithm>
@@ -31,6 +31,12 @@ void parallel_blocks(Index count, Index block, const Task& task) {
   block = std::max<Index>(block, 1);
   parallel_for(ceil_div(count, block),
                [&](Index i) { task(i * block, std::min(count, (i + 1) * block)); });
+}
+
+/// Runs `work` on this thread, and then looks for an interruption.
+template <class Work>
+void interruptibly(const Work& work) {
+  parallel_for(1, [&](Index) { work(); });
 }
 
 /// How many threads a loop started here would use: 1 inside a task.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/parallel.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 namespace {
@@ -56,8 +57,8 @@ template <class T>
 void Projector<T>::run_group(Direction direction, std::span<const Item<T>> items,
                              const ViewStage<T>& stage) const {
   const Group group{std::ssize(items), work_size_};
-  const BufferPool::Lease lease(work_, group.members * work_size_ * sizeof(T));
-  T* spectrum = lease.as<T>();
+  const Scratch<T> scratch(group.members * work_size_);
+  T* spectrum = scratch.data();
   T* values = spectrum + 2 * round_up(plan_.grid.size, 8);
   const bool forward = direction == Direction::forward;
 
@@ -104,10 +105,11 @@ void Projector<T>::exchange_views(Direction direction, const Slices<T>& slices,
                         slices.values + 2 * begin * plan_.view.size};
     const Samples<T> callers = views.from(first);
     Samples<T> own = callers;
-    std::optional<BufferPool::Lease> lease;
+    Scratch<T> filtered;
     if (stage.filter) {
       own = Samples<T>::dense(nullptr, plan_.view);
-      own.data = lease.emplace(filtered_, count * own.item_stride * sizeof(T)).template as<T>();
+      filtered = Scratch<T>(count * own.item_stride);
+      own.data = filtered.data();
     }
     if (!forward) {
       if (stage.filter) stage.filter->apply(Direction::forward, callers, own, first, count);

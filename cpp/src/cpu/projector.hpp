@@ -6,7 +6,6 @@
 #include "cpu/layers.hpp"
 #include "cpu/slices.hpp"
 #include "cpu/view_filter.hpp"
-#include "support/memory.hpp"
 
 namespace kplane::cpu {
 
@@ -40,8 +39,6 @@ class Projector {
   PaddedFft<T> view_fft_;
   Index chunk_;      // the views whose slices are held at once
   Index work_size_;  // of one problem: its spectrum, then those slices
-  BufferPool work_;
-  BufferPool filtered_;
 };
 
 }  // namespace kplane::cpu

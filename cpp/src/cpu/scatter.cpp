@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/parallel.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 
@@ -21,8 +22,8 @@ void Scatterer<T>::run(const T* views, const double* weights, std::span<const do
   auto fine = Samples<T>::dense(nullptr, plan_.fine);
   // Every block of points reads a whole chunk of fine views, so a chunk should stay in cache.
   const Index chunk = std::min(slices_.views, round_up(ceil_div(1 << 18, fine.item_stride), block));
-  const BufferPool::Lease lease(fine_views_, chunk * fine.item_stride * sizeof(T));
-  fine.data = lease.as<T>();
+  const Scratch<T> scratch(chunk * fine.item_stride);
+  fine.data = scratch.data();
   const auto coarse = Samples<const T>::dense(views, plan_.coarse);
   const Modulation<T> modulation{plan_.factors, 0, slices_.backproject_scale, weights};
 
@@ -30,8 +31,8 @@ void Scatterer<T>::run(const T* views, const double* weights, std::span<const do
   for (Index first = 0; first < slices_.views; first += chunk) {
     const Index last = std::min(first + chunk, slices_.views);
     share_out(last - first, block, block == 1, [&](Index begin, Index end) {
-      const BufferPool::Lease spectra(spectra_, 2 * (end - begin) * plan_.fine.size * sizeof(T));
-      const Slices<T> few{slices_, tiling_, first + begin, first + end, spectra.as<T>()};
+      const Scratch<T> spectra(2 * (end - begin) * plan_.fine.size);
+      const Slices<T> few{slices_, tiling_, first + begin, first + end, spectra.data()};
       coarse_.analyze(coarse.from(few.begin), few.values, end - begin);
       dispatch([&](auto isa) { modulate<isa>(few, plan_.fine, modulation); });
       fine_.synthesize(few.values, fine.from(begin), end - begin);

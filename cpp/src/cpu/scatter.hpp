@@ -5,7 +5,6 @@
 
 #include "cpu/padded_fft.hpp"
 #include "cpu/slices.hpp"
-#include "support/memory.hpp"
 #include "transform/scatter_plan.hpp"
 
 namespace kplane::cpu {
@@ -24,8 +23,6 @@ class Scatterer {
   ScatterPlan<T> plan_;
   PaddedFft<T> coarse_;
   PaddedFft<T> fine_;
-  BufferPool spectra_;
-  BufferPool fine_views_;
 };
 
 /// Adds to `values` the fine views `begin` to `end` at `count` points. `fine` starts with the

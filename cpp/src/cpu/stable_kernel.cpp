@@ -9,6 +9,7 @@
 #include "cpu/scan.hpp"
 #include "green/green.hpp"
 #include "native/smoothed_green.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 namespace {
@@ -16,14 +17,14 @@ namespace {
 /// Runs a block of float32 data through float64 arithmetic.
 bool run_block(const StablePass<double>& pass, const StableBlock<float>& block) {
   const Index width = block.end_atom - block.first_atom, count = block.point_count;
-  const std::vector<double> points(block.points, block.points + count * pass.dim);
-  std::vector<double> out(count * width);
+  const Scratch<double> points(count * pass.dim), out(count * width);
+  std::copy_n(block.points, count * pass.dim, points.data());
   dispatch([&](auto isa) {
     stable_kernel<isa, double>(
         pass, {points.data(), count, block.first_atom, block.end_atom, out.data(), width});
   });
   for (Index i = 0; i < count; ++i)
-    std::copy_n(&out[i * width], width, block.out + i * block.pitch);
+    std::copy_n(out.data() + i * width, width, block.out + i * block.pitch);
   return std::isfinite(float(max_magnitude(out.data(), count * width)));
 }
 
@@ -38,7 +39,7 @@ void run(const AtomSet& atoms, const AtomRequest<T>& request) {
   const Index panel = dispatch([](auto isa) { return panel_bytes<isa>(); }) / Index{sizeof(Real)};
   const math::StableKernel<Real> kernel = request.smoothed->template kernel<Real>();
   const Index fields = kernel.first_anchor() + rank, padded = round_up(count, panel);
-  const Packed<Real> records(padded * fields), frames(atoms.radial() ? 0 : padded * rank * dim);
+  const Scratch<Real> records(padded * fields), frames(atoms.radial() ? 0 : padded * rank * dim);
   parallel_blocks(padded, 256, [&](Index begin, Index end) {
     for (Index n = begin; n < end; ++n) {
       Real* record = records.data() + (n - n % panel) * fields + n % panel;

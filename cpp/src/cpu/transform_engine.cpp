@@ -4,6 +4,15 @@
 #include "cpu/parallel.hpp"
 
 namespace kplane::cpu {
+namespace {
+
+/// By reference, since a std::function would allocate for the closure.
+template <class T, class Run>
+void on_layers(const Stack& stack, const TransformRequest<T>& request, const Run& run) {
+  project_layers<T>(stack, request, std::cref(run));
+}
+
+}  // namespace
 
 template <class T>
 void TransformEngine<T>::run(const TransformRequest<T>& request) const {
@@ -11,7 +20,7 @@ void TransformEngine<T>::run(const TransformRequest<T>& request) const {
   if (request.operation == Operation::backproject_at) return scatter(request);
   if (!problem_.is_direct(request.operation)) return project(request);
   const auto& direct = direct_.get([&] { return DirectProjector<T>(problem_.stack.layer); });
-  on_layers(request, [&](Index count, const Items<T>& item) {
+  on_layers(problem_.stack, request, [&](Index count, const Items<T>& item) {
     direct.run(request.direction(), count, item);
   });
 }
@@ -33,16 +42,9 @@ void TransformEngine<T>::project(const TransformRequest<T>& request) const {
     stage.filter = &widening_filters_[int(request.window)].get(
         [&] { return ViewFilter<T>(scan, scan.margins(), request.window); });
   }
-  on_layers(request, [&](Index count, const Items<T>& item) {
+  on_layers(problem_.stack, request, [&](Index count, const Items<T>& item) {
     chosen.run(request.direction(), count, item, stage);
   });
-}
-
-template <class T>
-template <class Run>
-void TransformEngine<T>::on_layers(const TransformRequest<T>& request, const Run& run) const {
-  project_layers<T>(request.direction(), problem_.stack, std::cref(run), request.in, request.out,
-                    request.batch, slabs_);
 }
 
 template <class T>

@@ -23,8 +23,6 @@ class TransformEngine {
 
   const Projector<T>& projector(const Margins& margins) const;
   void project(const TransformRequest<T>& request) const;
-  template <class Run>
-  void on_layers(const TransformRequest<T>& request, const Run& run) const;
   void scatter(const TransformRequest<T>& request) const;
   void filter(const TransformRequest<T>& request) const;
 
@@ -35,7 +33,6 @@ class TransformEngine {
   Lazy<Scatterer<T>> scatterer_;
   Filters whole_filters_;
   Filters widening_filters_;
-  BufferPool slabs_;
 };
 
 }  // namespace kplane::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/integers.hpp"
+#include "support/workspace.hpp"
 
 namespace kplane::cpu {
 
@@ -30,8 +31,8 @@ void ViewFilter<T>::apply(Direction direction, const Samples<const T>& in, const
     return taper(out, out, first, count);
   }
   const Index size = product(detector_shape_, rank_);
-  const BufferPool::Lease lease(tapered_, count * size * sizeof(T));
-  const Samples<T> tapered{lease.as<T>(), size, dense_strides(detector_shape_, rank_)};
+  const Scratch<T> scratch(count * size);
+  const Samples<T> tapered{scratch.data(), size, dense_strides(detector_shape_, rank_)};
   taper(in, tapered, first, count);
   convolve(direction, tapered, out, first, count);
 }
@@ -64,8 +65,8 @@ void ViewFilter<T>::convolve(Direction direction, const Samples<const T>& in, co
   const Index rows = skipped ? detector_shape_[skipped - 1] : views;
   const Index spectra_size =
       plan_.measured.dims > 1 ? round_up(2 * rows * plan_.measured.size, 16) : 0;
-  const BufferPool::Lease lease(buffers_, (spectra_size + plan_.scratch_size()) * sizeof(T));
-  T* spectra = lease.as<T>();
+  const Scratch<T> scratch(spectra_size + plan_.scratch_size());
+  T* spectra = scratch.data();
 
   const auto part = [&](auto samples, Index view, const PerAxis<Index>& index) {
     samples = samples.from(view);

@@ -3,7 +3,6 @@
 
 #include "cpu/padded_fft.hpp"
 #include "cpu/slices.hpp"
-#include "support/memory.hpp"
 #include "transform/filter_plan.hpp"
 
 namespace kplane::cpu {
@@ -34,8 +33,6 @@ class ViewFilter {
   PaddedFft<T> filtered_;
   PerAxis<Index> detector_shape_;
   Index views_;
-  BufferPool buffers_;
-  BufferPool tapered_;
 };
 
 }  // namespace kplane::cpu

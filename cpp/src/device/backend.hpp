@@ -2,7 +2,9 @@
 // Requests have been checked, and `where` names a device.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "device/cache.hpp"
 #include "kplane/device.hpp"
@@ -25,6 +27,15 @@ template <class T>
 struct Extreme {
   T magnitude;  // the largest; or that of the first value that is not finite
   Index index;  // of that value, if there is one
+};
+
+/// Between a strided array and a dense one of the same shape.
+template <class T>
+struct StridedCopy {
+  T* array;
+  Layout layout;
+  T* dense;
+  bool gathers;  // into the dense one
 };
 
 /// Null results are not computed.
@@ -52,7 +63,13 @@ namespace cuda {
 
 /// Waits for the stream.
 template <class T>
-Extreme<T> scan(const T* values, Index count, Placement where);
+Extreme<T> scan(const View<const T>& values, Placement where);
+
+template <class T>
+void copy_strided(const StridedCopy<T>& job, Placement where);
+
+/// Runs work(so many bytes of the stream's working memory). The work may make other calls there.
+void with_memory(std::size_t bytes, Placement where, const std::function<void(std::byte*)>& work);
 
 void sample_stiefel(Index count, Index rank, Index dim, std::uint64_t seed, double* frames,
                     Placement where);

@@ -25,10 +25,17 @@ namespace cuda {
 
 void sample_stiefel(Index, Index, Index, std::uint64_t, double*, Placement) { refuse(); }
 
+void with_memory(std::size_t, Placement, const std::function<void(std::byte*)>&) { refuse(); }
+
 void run_tangents(math::Tangents, RunOptions) { refuse(); }
 
 template <class T>
-Extreme<T> scan(const T*, Index, Placement) {
+Extreme<T> scan(const View<const T>&, Placement) {
+  refuse();
+}
+
+template <class T>
+void copy_strided(const StridedCopy<T>&, Placement) {
   refuse();
 }
 
@@ -58,7 +65,8 @@ void run_green(const Green&, bool, const T*, Index, T*, Placement) {
 }
 
 #define KPLANE_INSTANTIATE(T)                                                              \
-  template Extreme<T> scan(const T*, Index, Placement);                                    \
+  template Extreme<T> scan(const View<const T>&, Placement);                               \
+  template void copy_strided(const StridedCopy<T>&, Placement);                            \
   template void run_transform(const Problem&, const TransformRequest<T>&, Placement);      \
   template void run_atoms(const AtomSet&, const AtomRequest<T>&, Placement);               \
   template void run_atoms(const DeviceAtoms&, const AtomRequest<T>&, Placement);           \

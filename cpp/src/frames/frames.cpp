@@ -9,8 +9,21 @@
 #include "device/backend.hpp"
 #include "support/errors.hpp"
 #include "support/memory.hpp"
+#include "views/dense.hpp"
 
 namespace kplane {
+namespace {
+
+/// Runs write(count, rank, dim, dense frames).
+template <class Write>
+void write_frames(const View<double>& frames, RunOptions options, const Write& write) {
+  const Indices shape = own_shape(frames.layout(), "frames");
+  require(shape.size() == 3, "frames must have shape (n, m, d), got ", ShapeText{shape});
+  const auto work = [&](auto dense) { write(shape[0], shape[1], shape[2], dense.data()); };
+  on_dense(options, work, shaped(frames, shape, "frames"));
+}
+
+}  // namespace
 
 Index frame_values(Index count, Index rank, Index dim) {
   require(count >= 0, "the number of frames n must not be negative, got ", count);
@@ -29,6 +42,16 @@ void sample_stiefel(Index count, Index rank, Index dim, std::uint64_t seed, doub
   cpu::parallel_blocks(count, block, [&](Index begin, Index end) {
     cpu::dispatch([&](auto isa) { cpu::haar_kernel<isa>(begin, end, rank, dim, seed, frames); });
   });
+}
+
+void sample_stiefel(View<double> frames, std::uint64_t seed, RunOptions options) {
+  write_frames(frames, options, [&](Index count, Index rank, Index dim, double* dense) {
+    sample_stiefel(count, rank, dim, seed, dense, options.where);
+  });
+}
+
+void spread_frames(View<double> frames) {
+  write_frames(frames, {}, [](auto... arguments) { spread_frames(arguments...); });
 }
 
 void frames_from_angles(std::span<const double> radians, double* frames) {

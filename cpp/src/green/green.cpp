@@ -8,6 +8,7 @@
 #include "cpu/profile.hpp"
 #include "green/symbol.hpp"
 #include "support/errors.hpp"
+#include "views/dense.hpp"
 
 namespace kplane {
 namespace {
@@ -62,8 +63,7 @@ template <class T>
 void evaluate_green(const Green& green, std::span<const T> radii, std::span<T> out, bool derivative,
                     RunOptions options) {
   const Index count = std::ssize(radii);
-  require(out.size() == radii.size(), "out must have the shape of r");
-  check_data(radii.data(), count, "r", options);
+  check_data<T>(radii, "r", options);
   const T constant = green.data().constant_as<T>();
   const math::Profile<T>& profile = green.data().profile<T>();
   if (options.where.arrays_on_device()) {
@@ -77,6 +77,16 @@ void evaluate_green(const Green& green, std::span<const T> radii, std::span<T> o
     });
   }
   green.data().check_result<T>(out, options);
+}
+
+template <class T>
+void evaluate_views(const Green& green, Input<T> radii, View<T> out, bool derivative,
+                    RunOptions options) {
+  radii = shaped(radii, own_shape(radii.layout(), "r"), "r");
+  const auto work = [&](auto r, auto values) {
+    evaluate_green(green, r, values, derivative, options);
+  };
+  on_dense(options, work, radii, shaped(out, own_shape(radii.layout(), "r"), "out"));
 }
 
 }  // namespace
@@ -144,22 +154,22 @@ Index Green::rank() const { return data_->rank; }
 bool Green::normalized() const { return data_->normalized; }
 
 template <class T>
-void Green::evaluate(std::span<const T> radii, std::span<T> out, RunOptions options) const {
-  evaluate_green(*this, radii, out, false, options);
+void Green::evaluate(Input<T> radii, View<T> out, RunOptions options) const {
+  evaluate_views(*this, radii, out, false, options);
 }
 
 template <class T>
-void Green::derivative(std::span<const T> radii, std::span<T> out, RunOptions options) const {
-  evaluate_green(*this, radii, out, true, options);
+void Green::derivative(Input<T> radii, View<T> out, RunOptions options) const {
+  evaluate_views(*this, radii, out, true, options);
 }
 
 template const math::Profile<float>& Green::Data::profile() const;
 template const math::Profile<double>& Green::Data::profile() const;
 template float Green::Data::constant_as() const;
 template double Green::Data::constant_as() const;
-template void Green::evaluate(std::span<const float>, std::span<float>, RunOptions) const;
-template void Green::evaluate(std::span<const double>, std::span<double>, RunOptions) const;
-template void Green::derivative(std::span<const float>, std::span<float>, RunOptions) const;
-template void Green::derivative(std::span<const double>, std::span<double>, RunOptions) const;
+template void Green::evaluate(Input<float>, View<float>, RunOptions) const;
+template void Green::evaluate(Input<double>, View<double>, RunOptions) const;
+template void Green::derivative(Input<float>, View<float>, RunOptions) const;
+template void Green::derivative(Input<double>, View<double>, RunOptions) const;
 
 }  // namespace kplane

@@ -35,18 +35,26 @@ void check(const Function& f, Quadrature quadrature) {
           quadrature.tol);
 }
 
-void check(const GridSamples& f, Index dim) {
+/// Checks the samples, and pairs them unless there is nothing to pair them with.
+std::vector<double> pair_grid(Pairing pairing, const GridSamples& f) {
+  const Index dim = pairing.series.dim();
   require(dim <= kMaxDim, "a grid has at most ", kMaxDim, " axes, got d = ", dim);
-  double size = double(f.outputs);
-  for (Index extent : f.shape) size *= double(std::max<Index>(extent, 0));
-  require(std::ssize(f.shape) == dim && size >= 1 && size == double(f.values.size()),
-          "the samples must fill a shape with ", dim, " axes, got ", f.values.size(),
-          " values for ", ShapeText{f.shape});
+  require(std::ssize(f.shape) == dim && f.outputs >= 1 && std::ranges::min(f.shape) >= 1,
+          "the samples must fill a shape with ", dim, " axes, got ", ShapeText{f.shape});
   require(std::ssize(f.spacing) == dim, "spacing must have shape (", dim, ",), got ",
           f.spacing.size(), " values");
   for (double step : f.spacing)
     require(std::isnormal(step) && step > 0, "spacing must be positive and finite, got ", step);
-  check_data(f.values.data(), std::ssize(f.values), "the samples", {});
+  std::vector<Index> shape{f.outputs};
+  shape.insert(shape.end(), f.shape.begin(), f.shape.end());
+  std::vector<double> pairings;
+  const auto work = [&](std::span<const double> values) {
+    check_data<double>(values, "the samples", {});
+    if (pairing.series.degree() >= 0)
+      pairings = pair_samples(pairing, {values, f.shape, f.spacing, f.outputs});
+  };
+  on_dense({}, work, shaped(f.values, shape, "the samples"));
+  return pairings;
 }
 
 std::vector<double> finite(std::vector<double> values) {
@@ -76,6 +84,13 @@ struct PolynomialProjector::Impl {
     return {series.dim(), series.degree(), outputs, finite(std::move(coefficients))};
   }
 
+  /// Runs work(dense points, a value for each of them and each monomial).
+  template <class Work>
+  void at_points(Input<double> points, View<double> out, const Work& work) const {
+    points = as_points(points, series.dim());
+    on_dense({}, work, points, shaped(out, {rows_of(points), series.size()}, "out"));
+  }
+
   void require_dim(Index dim) const {
     require(dim == series.dim(), "f must take points of shape (M, ", series.dim(),
             "), but has d = ", dim);
@@ -94,25 +109,30 @@ std::span<const double> PolynomialProjector::factorials() const {
   return impl_->series.factorials();
 }
 
-void PolynomialProjector::basis(std::span<const double> points, std::span<double> out) const {
-  impl_->series.zero().basis(points, out);
-  for (double* value = out.data(); value != out.data() + out.size();) {
-    for (double factorial : factorials()) *value++ /= factorial;
-  }
+void PolynomialProjector::basis(Input<double> points, View<double> out) const {
+  impl_->at_points(points, out, [&](auto x, auto values) {
+    impl_->series.zero().basis<double>(x, values);
+    for (double* value = values.data(); value != values.data() + values.size();) {
+      for (double factorial : factorials()) *value++ /= factorial;
+    }
+  });
 }
 
-void PolynomialProjector::duals(std::span<const double> points, std::span<double> out) const {
-  const Index count = check_points(points, dim(), {}), size = impl_->series.size();
-  require_size(out, count, size, "out");
-  if (out.empty()) return;
-  const math::RadialTable kappa = impl_->kappa();
-  cpu::parallel_blocks(count, 16384 / size, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      const double *x = &points[i * dim()], one = 1;
-      Moments moments({impl_->series, &kappa}, 1);
-      moments.add(x, std::sqrt(std::inner_product(x, x + dim(), x, 0.0)), 1, &one, 1);
-      std::ranges::transform(moments.pairings(), factorials(), &out[i * size], std::multiplies());
-    }
+void PolynomialProjector::duals(Input<double> points, View<double> out) const {
+  impl_->at_points(points, out, [&](auto x, auto values) {
+    check_data<double>(x, "X", {});
+    if (values.empty()) return;
+    const math::RadialTable kappa = impl_->kappa();
+    const Index size = impl_->series.size();
+    cpu::parallel_blocks(std::ssize(values) / size, 16384 / size, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        const double *at = &x[i * dim()], one = 1;
+        Moments moments({impl_->series, &kappa}, 1);
+        moments.add(at, std::sqrt(std::inner_product(at, at + dim(), at, 0.0)), 1, &one, 1);
+        std::ranges::transform(moments.pairings(), factorials(), &values[i * size],
+                               std::multiplies());
+      }
+    });
   });
 }
 
@@ -126,10 +146,8 @@ Polynomial PolynomialProjector::project(const Function& f, Quadrature quadrature
 }
 
 Polynomial PolynomialProjector::project(const GridSamples& f) const {
-  check(f, dim());
-  if (degree() < 0) return impl_->polynomial(f.outputs, {});
-  const math::RadialTable kappa = impl_->kappa();
-  return impl_->polynomial(f.outputs, pair_samples({impl_->series, &kappa}, f));
+  const math::RadialTable kappa = degree() < 0 ? math::RadialTable{} : impl_->kappa();
+  return impl_->polynomial(f.outputs, pair_grid({impl_->series, &kappa}, f));
 }
 
 // κ leaves a polynomial as it is.
@@ -179,9 +197,7 @@ std::vector<double> PolynomialProjector::adjoint(const Function& g, Quadrature q
 }
 
 std::vector<double> PolynomialProjector::adjoint(const GridSamples& g) const {
-  check(g, dim());
-  if (degree() < 0) return {};
-  return finite(pair_samples({impl_->series, nullptr}, g));
+  return finite(pair_grid({impl_->series, nullptr}, g));
 }
 
 }  // namespace kplane

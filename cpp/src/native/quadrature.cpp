@@ -81,7 +81,7 @@ class Sweep {
     if (count == 0) return;
     values_.resize(count * f_.outputs);
     f_.evaluate(points_, values_);
-    const Extreme<double> found = scan_on_host(values_.data(), std::ssize(values_));
+    const Extreme<double> found = scan_on_host<double>(values_);
     if (!std::isfinite(found.magnitude)) {
       fail("the function must be finite for all |x| <= ", kKappaReach, ", but is ",
            values_[found.index], " at x = (",
@@ -184,7 +184,7 @@ std::vector<double> resample(GridSamples& f, int axis) {
   const Index count = f.shape[axis], fine = 2 * Index(kKappaReach / kCoarsest) + 1;
   const Index after =
       std::reduce(f.shape.begin() + axis + 1, f.shape.end(), Index{1}, std::multiplies());
-  const Index before = std::ssize(f.values) / (count * after);
+  const Index before = f.values.size() / (count * after);
   require_memory(8.0 * double(fine) * (double(before) * double(after) + double(count)),
                  "resampling this coarse grid");
   const RowMatrix sinc = RowMatrix::NullaryExpr(fine, count, [&](Index i, Index k) {
@@ -196,7 +196,7 @@ std::vector<double> resample(GridSamples& f, int axis) {
   std::vector<double> values(before * fine * after);
   for (Index i = 0; i < before; ++i) {
     as_matrix(&values[i * fine * after], fine, after).noalias() =
-        sinc * as_matrix(&f.values[i * count * after], count, after);
+        sinc * as_matrix(f.values.data() + i * count * after, count, after);
   }
   f.shape[axis] = fine;
   f.spacing[axis] = kCoarsest;
@@ -234,7 +234,7 @@ std::vector<double> pair_samples(Pairing pairing, const GridSamples& f) {
         x[j] = double(2 * index[j] + 1 - shape[j]) * grid.spacing[j] / 2;
         square += x[j] * x[j];
       }
-      part.add(x, std::sqrt(square), cell, &grid.values[i], size);
+      part.add(x, std::sqrt(square), cell, grid.values.data() + i, size);
     }
   });
   return moments.pairings();

@@ -7,44 +7,59 @@
 namespace kplane {
 namespace {
 
-/// Null for a result that is not wanted.
+/// A result that is empty is not wanted.
 template <class T>
-T* wanted(std::span<T> result, Index rows, Index columns, std::string_view name) {
-  if (result.empty()) return nullptr;
-  require_size(result, rows, columns, name);
-  return result.data();
+View<T> wanted(const View<T>& result, Indices shape, std::string_view name) {
+  return result.empty() ? View<T>() : shaped(result, shape, name);
 }
 
 template <class T>
-void run(const AtomSet& atoms, const Polynomial* polynomial, std::span<const T> points,
-         const T* residuals, const Gradients<T>& out, RunOptions options) {
-  const Index count = check_points(points, atoms.dim, options), outputs = atoms.outputs;
-  const AtomRequest<T> request{
-      .points = points.data(),
-      .point_count = count,
-      .residuals = residuals,
-      .outputs = outputs,
-      .values = wanted(out.values, count, outputs, "the values"),
-      .point_gradients =
-          wanted(out.points, count, (residuals ? 1 : outputs) * atoms.dim, "the points' gradients"),
-      .correlations = wanted(out.weights, atoms.count, outputs, "the weights' gradients"),
-      .offset_gradients = wanted(out.offsets, atoms.count, atoms.rank, "the offsets' gradients"),
-      .frame_gradients =
-          wanted(out.frames, atoms.count, atoms.rank * atoms.dim, "the frames' gradients")};
+T* or_null(std::span<T> values) {
+  return values.empty() ? nullptr : values.data();
+}
+
+template <class T>
+void run_dense(const AtomSet& atoms, const Polynomial* polynomial, const AtomRequest<T>& request,
+               RunOptions options) {
   run_atoms(atoms, request, options.where);
   if (polynomial) {
     polynomial->run<T>({.points = request.points,
-                        .point_count = count,
-                        .residuals = residuals,
+                        .point_count = request.point_count,
+                        .residuals = request.residuals,
                         .adds = true,
                         .values = request.values,
                         .gradients = request.point_gradients},
                        options.where);
   }
-  const Green::Data& green = atoms.green.data();
-  for (const auto result : {out.values, out.points}) green.check_result<T>(result, options);
-  for (const auto sums : {out.weights, out.offsets, out.frames})
-    green.check_result<T>(sums, options);
+  request.for_sums(atoms.count, atoms.rank, atoms.dim, [&](auto* sums, Index size) {
+    if (sums) atoms.green.data().check_result<T>(std::span(sums, size), options);
+  });
+}
+
+/// The points, the residuals and the results for each point have been through `shaped`.
+template <class T>
+void run(const AtomSet& atoms, const Polynomial* polynomial, const View<const T>& points,
+         const View<const T>& residuals, const Gradients<T>& out, RunOptions options) {
+  const auto work = [&](auto x, auto seeds, auto values, auto slopes, auto weights, auto offsets,
+                        auto frames) {
+    check_data<T>(x, "X", options);
+    check_data<T>(seeds, "residuals", options);
+    run_dense<T>(atoms, polynomial,
+                 {.points = x.data(),
+                  .point_count = rows_of(points),
+                  .residuals = or_null(seeds),
+                  .outputs = atoms.outputs,
+                  .values = or_null(values),
+                  .point_gradients = or_null(slopes),
+                  .correlations = or_null(weights),
+                  .offset_gradients = or_null(offsets),
+                  .frame_gradients = or_null(frames)},
+                 options);
+  };
+  on_dense(options, work, points, residuals, out.values, out.points,
+           wanted(out.weights, {atoms.count, atoms.outputs}, "the weights' gradients"),
+           wanted(out.offsets, {atoms.count, atoms.rank}, "the offsets' gradients"),
+           wanted(out.frames, {atoms.count, atoms.rank, atoms.dim}, "the frames' gradients"));
 }
 
 }  // namespace
@@ -74,37 +89,43 @@ std::span<const double> Network::shift() const { return atoms_->shift; }
 std::span<const double> Network::scale() const { return atoms_->scale; }
 
 template <class T>
-void Network::evaluate(std::span<const T> points, std::span<T> values, RunOptions options) const {
-  require_size(values, check_points(points, dim()), outputs(), "out");
-  run<T>(*atoms_, polynomial(), points, nullptr, {.values = values}, options);
+void Network::evaluate(Input<T> points, View<T> values, RunOptions options) const {
+  points = as_points(points, dim());
+  run<T>(*atoms_, polynomial(), points, {},
+         {.values = shaped(values, {rows_of(points), outputs()}, "out")}, options);
 }
 
 template <class T>
-void Network::gradient(std::span<const T> points, std::span<T> gradients, std::span<T> values,
+void Network::gradient(Input<T> points, View<T> gradients, View<T> values,
                        RunOptions options) const {
-  require_size(gradients, check_points(points, dim()), outputs() * dim(), "out");
-  run<T>(*atoms_, polynomial(), points, nullptr, {.values = values, .points = gradients}, options);
+  points = as_points(points, dim());
+  run<T>(*atoms_, polynomial(), points, {},
+         {.values = wanted(values, {rows_of(points), outputs()}, "the values"),
+          .points = shaped(gradients, {rows_of(points), outputs(), dim()}, "out")},
+         options);
 }
 
 template <class T>
-void Network::backward(std::span<const T> points, std::span<const T> residuals,
-                       const Gradients<T>& out, RunOptions options) const {
-  require_size(residuals, check_points(points, dim()), outputs(), "residuals");
+void Network::backward(Input<T> points, Input<T> residuals, const Gradients<T>& out,
+                       RunOptions options) const {
+  points = as_points(points, dim());
+  const Index count = rows_of(points);
   require(out.offsets.empty() == out.frames.empty(),
           "the gradients of offsets and frames must be asked for together");
-  check_data(residuals.data(), std::ssize(residuals), "residuals", options);
-  run(*atoms_, polynomial(), points, residuals.data(), out, options);
+  run<T>(*atoms_, polynomial(), points, shaped(residuals, {count, outputs()}, "residuals"),
+         {wanted(out.values, {count, outputs()}, "the values"),
+          wanted(out.points, {count, dim()}, "the points' gradients"), out.weights, out.offsets,
+          out.frames},
+         options);
 }
 
-template void Network::evaluate(std::span<const float>, std::span<float>, RunOptions) const;
-template void Network::evaluate(std::span<const double>, std::span<double>, RunOptions) const;
-template void Network::gradient(std::span<const float>, std::span<float>, std::span<float>,
+template void Network::evaluate(Input<float>, View<float>, RunOptions) const;
+template void Network::evaluate(Input<double>, View<double>, RunOptions) const;
+template void Network::gradient(Input<float>, View<float>, View<float>, RunOptions) const;
+template void Network::gradient(Input<double>, View<double>, View<double>, RunOptions) const;
+template void Network::backward(Input<float>, Input<float>, const Gradients<float>&,
                                 RunOptions) const;
-template void Network::gradient(std::span<const double>, std::span<double>, std::span<double>,
+template void Network::backward(Input<double>, Input<double>, const Gradients<double>&,
                                 RunOptions) const;
-template void Network::backward(std::span<const float>, std::span<const float>,
-                                const Gradients<float>&, RunOptions) const;
-template void Network::backward(std::span<const double>, std::span<const double>,
-                                const Gradients<double>&, RunOptions) const;
 
 }  // namespace kplane

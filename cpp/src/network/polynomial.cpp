@@ -13,16 +13,20 @@ namespace {
 
 constexpr Index kMaxDegree = 1000;
 
-/// Checks the points, and has `result` of a request fill `out` with `width` values for each.
-template <class T>
-void write(const Polynomial& polynomial, T* PolynomialRequest<T>::* result, Index width,
-           std::span<const T> points, std::span<T> out, RunOptions options) {
-  PolynomialRequest<T> request{points.data(), check_points(points, polynomial.dim(), options)};
-  require_size(out, request.point_count, width, "out");
-  request.*result = out.data();
-  polynomial.run(request, options.where);
-  require(!options.check_finite || all_finite(out.data(), std::ssize(out), options.where),
-          "the polynomial is not finite at X: it overflows; rescale the input");
+/// Has `result` of a request fill `out`, which has the shape `each` for each point.
+template <class T, class... Extents>
+void write(const Polynomial& polynomial, T* PolynomialRequest<T>::* result, Input<T> points,
+           View<T> out, RunOptions options, Extents... each) {
+  points = as_points(points, polynomial.dim());
+  const auto work = [&](std::span<const T> x, std::span<T> dense) {
+    check_data<T>(x, "X", options);
+    PolynomialRequest<T> request{x.data(), rows_of(points)};
+    request.*result = dense.data();
+    polynomial.run(request, options.where);
+    require(!options.check_finite || all_finite<T>(dense, options.where),
+            "the polynomial is not finite at X: it overflows; rescale the input");
+  };
+  on_dense(options, work, points, shaped(out, {rows_of(points), each...}, "out"));
 }
 
 }  // namespace
@@ -185,27 +189,27 @@ void Polynomial::run(const PolynomialRequest<T>& request, Placement where) const
 }
 
 template <class T>
-void Polynomial::basis(std::span<const T> points, std::span<T> out, RunOptions options) const {
-  write(*this, &PolynomialRequest<T>::basis, monomials(), points, out, options);
+void Polynomial::basis(Input<T> points, View<T> out, RunOptions options) const {
+  write(*this, &PolynomialRequest<T>::basis, points, out, options, monomials());
 }
 
 template <class T>
-void Polynomial::evaluate(std::span<const T> points, std::span<T> out, RunOptions options) const {
-  write(*this, &PolynomialRequest<T>::values, outputs_, points, out, options);
+void Polynomial::evaluate(Input<T> points, View<T> out, RunOptions options) const {
+  write(*this, &PolynomialRequest<T>::values, points, out, options, outputs_);
 }
 
 template <class T>
-void Polynomial::gradient(std::span<const T> points, std::span<T> out, RunOptions options) const {
-  write(*this, &PolynomialRequest<T>::gradients, outputs_ * dim_, points, out, options);
+void Polynomial::gradient(Input<T> points, View<T> out, RunOptions options) const {
+  write(*this, &PolynomialRequest<T>::gradients, points, out, options, outputs_, dim_);
 }
 
 template void Polynomial::run(const PolynomialRequest<float>&, Placement) const;
 template void Polynomial::run(const PolynomialRequest<double>&, Placement) const;
-template void Polynomial::basis(std::span<const float>, std::span<float>, RunOptions) const;
-template void Polynomial::basis(std::span<const double>, std::span<double>, RunOptions) const;
-template void Polynomial::evaluate(std::span<const float>, std::span<float>, RunOptions) const;
-template void Polynomial::evaluate(std::span<const double>, std::span<double>, RunOptions) const;
-template void Polynomial::gradient(std::span<const float>, std::span<float>, RunOptions) const;
-template void Polynomial::gradient(std::span<const double>, std::span<double>, RunOptions) const;
+template void Polynomial::basis(Input<float>, View<float>, RunOptions) const;
+template void Polynomial::basis(Input<double>, View<double>, RunOptions) const;
+template void Polynomial::evaluate(Input<float>, View<float>, RunOptions) const;
+template void Polynomial::evaluate(Input<double>, View<double>, RunOptions) const;
+template void Polynomial::gradient(Input<float>, View<float>, RunOptions) const;
+template void Polynomial::gradient(Input<double>, View<double>, RunOptions) const;
 
 }  // namespace kplane

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kplane/transform.hpp"
+#include "transform/stack.hpp"
 
 namespace kplane {
 
@@ -15,16 +15,21 @@ enum class Operation { forward, adjoint, filter, backproject, backproject_at, fb
 template <class T>
 struct TransformRequest {
   Operation operation;
-  const T* in;
-  T* out;
   Window window = Window::none;
-  std::span<const double> points{};  // NOLINT(readability-redundant-member-init)
 
-  // Filled in by the front end.
+  // Filled in by the front end. Arrays are dense, unless the operation goes layer by layer.
+  const T* in = nullptr;
+  T* out = nullptr;
+  std::span<const double> points{};  // NOLINT(readability-redundant-member-init)
   Index batch = 0;
   Index in_size = 0;  // of one of the batch
   Index out_size = 0;
+  LayerLayout in_layers{};
+  LayerLayout out_layers{};
 
+  bool by_layers() const {
+    return operation != Operation::filter && operation != Operation::backproject_at;
+  }
   bool reads_volume() const {
     return operation == Operation::forward || operation == Operation::fbp_adjoint;
   }

@@ -30,20 +30,24 @@ std::optional<Transform::StackedAxis> pair_axis(const Geometry& geometry, int ax
   return Transform::StackedAxis{axis, j, Index(direction), Index(std::round(first))};
 }
 
-void add_axis(LayerLayout& layout, Index extent, Index stride) {
-  layout.shape[layout.dims] = extent;
-  layout.strides[layout.dims++] = stride;
-}
-
 }  // namespace
 
+LayerLayout Layering::place(const Layout& array) const {
+  LayerLayout layout{.steps = {array.strides[0]}};
+  for (int level = 1; const auto& [axis, first, direction] : stacked) {
+    layout.start += first * array.strides[axis];
+    layout.steps[level++] = direction * array.strides[axis];
+  }
+  for (int axis : kept) {
+    layout.shape[layout.dims] = array.shape[axis];
+    layout.strides[layout.dims++] = array.strides[axis];
+  }
+  return layout;
+}
+
 Stack::Stack(const Geometry& geometry) {
-  const PerAxis<Index> grid_strides = dense_strides(geometry.shape, geometry.dim);
-  const PerAxis<Index> detector_strides = dense_strides(geometry.detector_shape, geometry.rank);
   counts[0] = 1;
-  volume.size = volume.steps[0] = geometry.volume_size();
-  views.size = views.steps[0] = geometry.views * geometry.view_size();
-  add_axis(views, geometry.views, geometry.view_size());
+  views.kept.push_back(1);
 
   std::vector<int> rows, columns;
   PerAxis<bool> stacked{};
@@ -54,7 +58,7 @@ Stack::Stack(const Geometry& geometry) {
     const Index samples = geometry.detector_shape[a];
     if (!pairing) {
       rows.push_back(a);
-      add_axis(views, samples, detector_strides[a]);
+      views.kept.push_back(2 + a);
       continue;
     }
     pairings.push_back(*pairing);
@@ -64,18 +68,16 @@ Stack::Stack(const Geometry& geometry) {
     const Index end = std::min(direction > 0 ? extent - first : first + 1, samples);
     stacked[j] = true;
     counts[++axes] = std::max<Index>(end - begin, 0);
-    views.start += begin * detector_strides[a];
-    views.steps[axes] = detector_strides[a];
+    views.stacked.push_back({2 + a, begin, 1});
     views.covered &= end - begin == samples;
-    volume.start += (first + direction * begin) * grid_strides[j];
-    volume.steps[axes] = direction * grid_strides[j];
+    volume.stacked.push_back({1 + j, first + direction * begin, direction});
     volume.covered &= end - begin == extent;
   }
 
   for (int j = 0; j < geometry.dim; ++j) {
     if (stacked[j]) continue;
     columns.push_back(j);
-    add_axis(volume, geometry.shape[j], grid_strides[j]);
+    volume.kept.push_back(1 + j);
     layer.shape[layer.dim] = geometry.shape[j];
     layer.spacing[layer.dim++] = geometry.spacing[j];
   }

@@ -5,15 +5,28 @@
 
 namespace kplane {
 
-/// Where the layers lie in a C-ordered batch of volumes, or of views.
+/// Where the layers lie in a batch of volumes, or of views.
 struct LayerLayout {
-  Index size = 0;          // of one whole volume, or of its views
   Index start = 0;         // of the first layer
   PerAxis<Index> steps{};  // from layer to layer: along the batch, then along each stacked axis
   int dims = 0;            // of a layer, counting the axis of views
   PerAxis<Index> shape{};
   PerAxis<Index> strides{};
-  bool covered = true;  // whether every value is in some layer
+};
+
+/// How a batch of volumes, or of views, falls into layers. Its axis 0 is the batch.
+struct Layering {
+  struct Stacked {
+    int axis;
+    Index first;
+    Index direction;
+  };
+
+  std::vector<Stacked> stacked;
+  std::vector<int> kept;  // the axes of a layer
+  bool covered = true;    // whether every value is in some layer
+
+  LayerLayout place(const Layout& array) const;
 };
 
 /// An axis is stacked if it is a detector axis of every view, and the two have the same samples.
@@ -24,8 +37,8 @@ struct Stack {
   int axes = 0;
   std::vector<Transform::StackedAxis> pairings;
   PerAxis<Index> counts{};  // of layers, along each stacked axis from entry 1 on
-  LayerLayout volume;
-  LayerLayout views;
+  Layering volume;
+  Layering views;
 
   explicit Stack(const Geometry& geometry);
 

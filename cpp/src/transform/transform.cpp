@@ -1,5 +1,6 @@
 #include "kplane/transform.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <tuple>
@@ -7,42 +8,122 @@
 #include "cpu/transform_engine.hpp"
 #include "device/scan.hpp"
 #include "support/errors.hpp"
+#include "support/integers.hpp"
+#include "support/workspace.hpp"
+#include "views/dense.hpp"
 
 namespace kplane {
+namespace {
+
+/// Views that need a copy go through it a few of the batch at a time: about this many values.
+constexpr Index kPieceValues = Index{1} << 22;
+
+/// The shape of a batch of arrays.
+struct BatchShape {
+  std::array<Index, kMaxAxes> extents;
+  std::size_t axes;
+
+  BatchShape(Indices leading, Indices rest) : extents(), axes(leading.size() + rest.size()) {
+    std::ranges::copy(rest, std::ranges::copy(leading, extents.begin()).out);
+  }
+  operator std::span<const Index>() const { return std::span(extents).first(axes); }
+};
+
+/// Whether kernels can read its lines where they are. To them a stride of 0 has another meaning.
+bool has_lines(const Layout& layout) {
+  const auto strides = std::span(layout.strides).first(layout.axes);
+  return strides.back() == 1 && std::ranges::count(strides, 0) == 0;
+}
+
+}  // namespace
 
 struct Transform::Impl {
   Problem problem;
   cpu::TransformEngine<float> single{problem};
   cpu::TransformEngine<double> twice{problem};
+  WorkspacePool workspaces;
 
   Impl(TransformSpec spec, const Operator* analysed) : problem(std::move(spec), analysed) {}
 
+  /// The shapes of a call's input and result.
   template <class T>
-  void call(TransformRequest<T> request, CallOptions options) const {
-    const auto [batch, check_finite, where] = options;
-    require(batch >= 0, "batch must not be negative, got ", batch);
-    const Index volume = problem.stack.volume.size, views = problem.stack.views.size;
-    const std::string_view name = request.reads_volume() ? "the volume" : "the views";
-    request.batch = batch;
-    request.in_size = request.reads_volume() ? volume : views;
-    request.out_size =
-        request.reads_volume() || request.operation == Operation::filter ? views : volume;
-    if (request.operation == Operation::backproject_at)
-      request.out_size = std::ssize(request.points) / problem.geometry.dim;
-    if (batch == 0 || request.out_size == 0) return;
+  std::pair<BatchShape, BatchShape> shapes(const TransformRequest<T>& request, Index batch,
+                                           Index points) const {
+    const BatchShape volume({batch}, problem.spec.shape);
+    const BatchShape views({batch, problem.geometry.views}, problem.spec.detector_shape);
+    if (request.operation == Operation::backproject_at) return {views, {{batch}, {points}}};
+    if (request.operation == Operation::filter) return {views, views};
+    return request.reads_volume() ? std::pair(volume, views) : std::pair(views, volume);
+  }
 
-    const T largest = check_data(request.in, batch * request.in_size, name, {check_finite, where});
-    if (where.uses_device()) {
-      cuda::run_transform(problem, request, where);
+  template <class T>
+  void call(const TransformRequest<T>& request, const T* in, T* out, CallOptions options,
+            std::span<const double> points = {}) const {
+    const auto [batch, check_finite, where, workspace, executor] = options;
+    require(batch >= 0, "batch must not be negative, got ", batch);
+    const auto [from, to] = shapes(request, batch, std::ssize(points) / problem.geometry.dim);
+    call<T>(request, {in, from}, {out, to}, {check_finite, where, workspace, executor}, points);
+  }
+
+  template <class T>
+  void call(const TransformRequest<T>& request, Input<T> in, View<T> out, RunOptions options,
+            Input<double> points = {}) const {
+    const std::string_view name = request.reads_volume() ? "the volume" : "the views";
+    points = shaped(points, {kAnyCount, problem.geometry.dim}, "points");
+    in = shaped(in, shapes(request, kAnyCount, 0).first, name);
+    const Index batch = rows_of(in);
+    out = shaped(out, shapes(request, batch, rows_of(points)).second, "the result");
+
+    const ResourceScope scope(options.workspace, options.executor);
+    const WorkspacePool::Lease lease(workspaces);
+    check_data(points, "points", options);
+    if (out.empty()) return;
+    const T largest = check_data(in, name, options);
+    const bool apart = !overlap(in, out) && !overlap(points, out);
+    if (apart && runs_in_place(request, in.layout(), out.layout(), options.where)) {
+      run(request, in, out, {}, options.where);
     } else {
-      std::get<const cpu::TransformEngine<T>&>(std::tie(single, twice)).run(request);
+      const bool whole = !apart || (in.layout().dense() && out.layout().dense());
+      const Index step = whole ? batch : ceil_div(kPieceValues, (in.size() + out.size()) / batch);
+      for (Index first = 0; first < batch; first += step) {
+        const Index count = std::min(step, batch - first);
+        const auto [from, to] = shapes(request, count, rows_of(points));
+        const auto work = [&, from = from, to = to](auto source, auto target, auto at) {
+          run<T>(request, {source.data(), from}, {target.data(), to}, at, options.where);
+        };
+        on_dense(options, work, some_rows(in, first, count), some_rows(out, first, count), points);
+      }
     }
     // Finite input can overflow only if it, or the units, are far from 1.
     if (largest > 0 && std::log(largest) + log_gain > std::log(std::numeric_limits<T>::max()) / 2) {
-      require(all_finite(request.out, batch * request.out_size, where),
-              "the result is not finite: the values in ", name, " (up to ", largest,
-              ") are too large for their precision");
+      require(all_finite<T>(out, options.where), "the result is not finite: the values in ", name,
+              " (up to ", largest, ") are too large for their precision");
     }
+  }
+
+  template <class T>
+  bool runs_in_place(const TransformRequest<T>& request, const Layout& in, const Layout& out,
+                     Placement where) const {
+    const bool clears =
+        !(request.reads_volume() ? problem.stack.views : problem.stack.volume).covered ||
+        (where.uses_device() && problem.is_direct(request.operation));
+    return request.by_layers() && !where.staged && has_lines(in) &&
+           (clears ? out.dense() : has_lines(out));
+  }
+
+  template <class T>
+  void run(TransformRequest<T> request, Input<T> in, View<T> out, std::span<const double> points,
+           Placement where) const {
+    request.in = in.data(), request.out = out.data(), request.points = points;
+    request.batch = rows_of(in);
+    request.in_size = in.size() / request.batch, request.out_size = out.size() / request.batch;
+    if (request.by_layers()) {
+      const Layering &volume = problem.stack.volume, &views = problem.stack.views;
+      request.in_layers = (request.reads_volume() ? volume : views).place(in.layout());
+      request.out_layers = (request.reads_volume() ? views : volume).place(out.layout());
+    }
+    if (where.uses_device()) return cuda::run_transform(problem, request, where);
+    std::get<const cpu::TransformEngine<T>&>(std::tie(single, twice)).run(request);
   }
 
   /// A bound on the logarithm of the factor that the units bring to any call.
@@ -98,55 +179,53 @@ std::vector<Index> Transform::period() const {
   return lengths;
 }
 
-template <class T>
-void Transform::forward(const T* volume, T* views, CallOptions options) const {
-  impl_->call<T>({Operation::forward, volume, views}, options);
-}
+// Each call is the same for views and for pointers.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define KPLANE_DEFINE_CALLS(In, Out, Points, Options)                                       \
+  template <class T>                                                                        \
+  void Transform::forward(In volume, Out views, Options options) const {                    \
+    impl_->call<T>({Operation::forward}, volume, views, options);                           \
+  }                                                                                         \
+  template <class T>                                                                        \
+  void Transform::adjoint(In views, Out volume, Options options) const {                    \
+    impl_->call<T>({Operation::adjoint}, views, volume, options);                           \
+  }                                                                                         \
+  template <class T>                                                                        \
+  void Transform::filter(In views, Out filtered, Window window, Options options) const {    \
+    impl_->call<T>({Operation::filter, window}, views, filtered, options);                  \
+  }                                                                                         \
+  template <class T>                                                                        \
+  void Transform::backproject(In views, Out volume, Options options) const {                \
+    impl_->call<T>({Operation::backproject}, views, volume, options);                       \
+  }                                                                                         \
+  template <class T>                                                                        \
+  void Transform::backproject(In views, Points points, Out values, Options options) const { \
+    impl_->call<T>({Operation::backproject_at}, views, values, options, points);            \
+  }                                                                                         \
+  template <class T>                                                                        \
+  void Transform::fbp(In views, Out volume, Window window, Options options) const {         \
+    impl_->call<T>({Operation::fbp, window}, views, volume, options);                       \
+  }                                                                                         \
+  template <class T>                                                                        \
+  void Transform::fbp_adjoint(In volume, Out views, Window window, Options options) const { \
+    impl_->call<T>({Operation::fbp_adjoint, window}, volume, views, options);               \
+  }
 
-template <class T>
-void Transform::adjoint(const T* views, T* volume, CallOptions options) const {
-  impl_->call<T>({Operation::adjoint, views, volume}, options);
-}
+#define KPLANE_INSTANTIATE(In, Out, Points, Options)                    \
+  template void Transform::forward(In, Out, Options) const;             \
+  template void Transform::adjoint(In, Out, Options) const;             \
+  template void Transform::filter(In, Out, Window, Options) const;      \
+  template void Transform::backproject(In, Out, Options) const;         \
+  template void Transform::backproject(In, Points, Out, Options) const; \
+  template void Transform::fbp(In, Out, Window, Options) const;         \
+  template void Transform::fbp_adjoint(In, Out, Window, Options) const
 
-template <class T>
-void Transform::filter(const T* views, T* filtered, Window window, CallOptions options) const {
-  impl_->call<T>({Operation::filter, views, filtered, window}, options);
-}
-
-template <class T>
-void Transform::backproject(const T* views, T* volume, CallOptions options) const {
-  impl_->call<T>({Operation::backproject, views, volume}, options);
-}
-
-template <class T>
-void Transform::backproject(const T* views, std::span<const double> points, T* values,
-                            CallOptions options) const {
-  const Index dim = impl_->problem.geometry.dim, size = std::ssize(points);
-  require(size % dim == 0, "points must have shape (M, ", dim, "), got ", size, " values");
-  check_data(points.data(), size, "points", {options.check_finite, options.where});
-  impl_->call<T>({Operation::backproject_at, views, values, Window::none, points}, options);
-}
-
-template <class T>
-void Transform::fbp(const T* views, T* volume, Window window, CallOptions options) const {
-  impl_->call<T>({Operation::fbp, views, volume, window}, options);
-}
-
-template <class T>
-void Transform::fbp_adjoint(const T* volume, T* views, Window window, CallOptions options) const {
-  impl_->call<T>({Operation::fbp_adjoint, volume, views, window}, options);
-}
-
-#define KPLANE_INSTANTIATE(T)                                                                     \
-  template void Transform::forward(const T*, T*, CallOptions) const;                              \
-  template void Transform::adjoint(const T*, T*, CallOptions) const;                              \
-  template void Transform::filter(const T*, T*, Window, CallOptions) const;                       \
-  template void Transform::backproject(const T*, T*, CallOptions) const;                          \
-  template void Transform::backproject(const T*, std::span<const double>, T*, CallOptions) const; \
-  template void Transform::fbp(const T*, T*, Window, CallOptions) const;                          \
-  template void Transform::fbp_adjoint(const T*, T*, Window, CallOptions) const
-
-KPLANE_INSTANTIATE(float);   // NOLINT(bugprone-macro-parentheses)
-KPLANE_INSTANTIATE(double);  // NOLINT(bugprone-macro-parentheses)
+KPLANE_DEFINE_CALLS(Input<T>, View<T>, Input<double>, RunOptions)
+KPLANE_DEFINE_CALLS(const T*, T*, std::span<const double>, CallOptions)
+KPLANE_INSTANTIATE(Input<float>, View<float>, Input<double>, RunOptions);
+KPLANE_INSTANTIATE(Input<double>, View<double>, Input<double>, RunOptions);
+KPLANE_INSTANTIATE(const float*, float*, std::span<const double>, CallOptions);
+KPLANE_INSTANTIATE(const double*, double*, std::span<const double>, CallOptions);
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace kplane

@@ -80,7 +80,8 @@ class Sweep {
     strengths_ = take(differentiates_ ? tile : 0);
     value_sums_ = take(block_.values ? capacity_ * sum_columns(pass_.value_factor) : 0);
     gradient_sums_ = take(block_.point_gradients ? capacity_ * gradient_columns() : 0);
-    moved_points_ = take_scalars(pass_.origin ? capacity_ * pass_.dim : 0);
+    // Taken in any case, so that what a call needs does not depend on where its points lie.
+    moved_points_ = take_scalars(capacity_ * pass_.dim);
     kinks_ = take_scalars(capacity_);
     radial_sums_ = take_scalars(pass_.radial && differentiates_ ? capacity_ * (pass_.dim + 1) : 0);
     return used;

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "cpu/kernels/stencils.hpp"
+#include "support/memory.hpp"
 
 namespace kplane::cpu {
 
