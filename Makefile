@@ -12,7 +12,7 @@ WERROR := $(if $(CI),ON,OFF)
 CUDA_ARCH ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo native || echo 90)
 
 .PHONY: demo test build bench format lint test-slow test-isas test-emulated test-cpp test-threads \
-  test-clang test-arm test-install check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
+  test-clang test-arm test-install test-consumers test-embedding bench-cpp check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
 
 demo: build $(VENV)/test.installed
 	$(BIN)/python examples/demo.py
@@ -32,7 +32,7 @@ $(VENV)/%.installed: pyproject.toml | $(BIN)/python
 build: $(VENV)/build.installed
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation \
 	  --editable . -Cbuild-dir=build/release -Ccmake.define.KPLANE_WERROR=$(WERROR) \
-	  -Cinstall.strip=false -Ccmake.define.KPLANE_EMULATOR=ON \
+	  -Cinstall.strip=false -Ccmake.define.KPLANE_EMULATOR=ON -Ccmake.define.KPLANE_BENCHMARKS=ON \
 	  -Ccmake.define.CMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH) \
 	  -Ccmake.define.CMAKE_CUDA_FLAGS=--resource-usage --log build/release/pip.log
 
@@ -43,14 +43,27 @@ bench: build $(VENV)/bench.installed
 	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in $(BENCHMARKS); do \
 	  $(BIN)/python bench/python/$$name.py || exit; done
 
-CXX_FILES = $(shell find cpp cuda tests -name '*.[ch]pp' -o -name '*.cu*' -o -name '*.h')
+# FILTER is a regular expression over the names of the cases.
+bench-cpp: build
+	$(BIN)/cmake build/release >/dev/null
+	$(BIN)/cmake --build build/release -j $(JOBS) --target kplane_bench
+	mkdir -p out
+	build/release/bench/cpp/kplane_bench --benchmark_filter='$(FILTER)' $(BENCH_OPTIONS) \
+	  --benchmark_counters_tabular=true --benchmark_out=out/bench-cpp.json
+
+CXX_FILES = $(shell find bench cpp cuda tests -name '*.[ch]pp' -o -name '*.cu*' -o -name '*.[ch]')
 SITE = $$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 
 # $(call configure,directory under build,CMake options)
 configure = $(BIN)/cmake -S . -B build/$(1) -G Ninja --log-level=WARNING -DKPLANE_TESTS=ON -DKPLANE_CUDA=OFF \
   -DCMAKE_PREFIX_PATH="$(SITE)" -DKPLANE_WERROR=$(WERROR) $(2)
-native_tests = $(call configure,$(1),$(2)) && $(BIN)/cmake --build build/$(1) -j $(JOBS) && \
+build_and_test = $(BIN)/cmake --build build/$(1) -j $(JOBS) && \
   $(BIN)/ctest --test-dir build/$(1) -j $(JOBS) --output-on-failure
+native_tests = $(call configure,$(1),$(2)) && $(call build_and_test,$(1))
+# $(call consumers,directory under build,where kplane is installed)
+consumers = $(BIN)/cmake -S tests/consumer -B build/$(1) -G Ninja --log-level=WARNING $(2) \
+  -DPython_EXECUTABLE=$(BIN)/python -DCMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH) && \
+  $(call build_and_test,$(1))
 sanitised = -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-Og -g1 -fno-sanitize-recover=all $(1)"
 # The checks left out make the unrolled kernels compile six times slower. The address sanitizer
 # still stops a bad pointer where it is used.
@@ -67,7 +80,7 @@ lint: $(VENV)/lint.installed $(VENV)/build.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
-	$(call configure,lint,-DKPLANE_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DKPLANE_WERROR=OFF)
+	$(call configure,lint,-DKPLANE_PYTHON=ON -DKPLANE_BENCHMARKS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DKPLANE_WERROR=OFF)
 	$(BIN)/python tools/tidy.py build/lint
 
 test-slow: build $(VENV)/test.installed
@@ -100,6 +113,21 @@ test-clang: $(VENV)/build.installed
 test-arm: $(VENV)/build.installed
 	$(call native_tests,arm,--toolchain cmake/aarch64.cmake)
 
+# Against the shared library that the Python package installs.
+test-consumers: build
+	$(call consumers,consumers,-Dkplane_DIR="$$($(BIN)/python -m kplane --cmake-dir)")
+
+# The embedding page's own commands, in a copy of the tree. Then the consumers against the static
+# library that they install, and as a parent project.
+test-embedding: build
+	rm -rf build/embedding && mkdir -p build/embedding/clone
+	git ls-files --cached --others --exclude-standard | xargs cp --parents -t build/embedding/clone
+	$(BIN)/python tools/page_files.py docs/embedding.md build/embedding/clone
+	cd build/embedding/clone && CUDAARCHS=$(CUDA_ARCH) sh -e hello/run.sh
+	$(call consumers,embedding/consumers,-DCMAKE_PREFIX_PATH=$(CURDIR)/build/embedding/clone/build/prefix)
+	$(BIN)/cmake -S build/embedding/clone/tests/consumer/parent -B build/embedding/parent -G Ninja
+	$(call build_and_test,embedding/parent)
+
 # What a user gets: pip alone, in an empty environment. With nvcc, that is every architecture.
 test-install: | $(BIN)/python
 	$(PYTHON) -m venv --clear build/install
@@ -121,4 +149,4 @@ gpu-rehearsal: gpu-wheels
 	PATH="$(CURDIR)/build/rehearsal/bin:$(HOST_PATH)" python tools/gpu_check.py --rehearsal
 
 check-full: lint test test-slow test-isas test-emulated test-cpp test-threads test-clang test-arm \
-  test-install gpu-rehearsal
+  test-consumers test-embedding test-install gpu-rehearsal

@@ -8,6 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parents[1]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -17,6 +19,16 @@ def main() -> None:
     commands = {
         one["file"]: one for one in json.loads((build / "compile_commands.json").read_text())
     }
+    # The consumers are a project of their own, and need only the public headers.
+    for path in (ROOT / "tests/consumer").iterdir():
+        if standard := {".c": "c99", ".cpp": "c++20"}.get(path.suffix):
+            compiler = "cc" if path.suffix == ".c" else "c++"
+            arguments = [compiler, f"-std={standard}", f"-I{ROOT}/cpp/include", str(path)]
+            commands[str(path)] = {
+                "directory": str(ROOT),
+                "file": str(path),
+                "arguments": arguments,
+            }
     folder = build / "tidy"
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(list(commands.values())))

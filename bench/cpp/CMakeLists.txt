@@ -1,0 +1,16 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  add_custom_target(kplane_bench COMMAND echo "Install Google Benchmark: libbenchmark-dev" COMMAND false)
+  return()
+endif()
+
+# It counts operations from the plans' own data, which a shared library does not export.
+kplane_add_real_library(kplane_measured STATIC)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(kplane_bench ${sources})
+target_link_libraries(kplane_bench PRIVATE kplane_measured kplane_internal benchmark::benchmark)
+set_source_files_properties(peaks.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+if(KPLANE_HAS_CUDA)
+  target_sources(kplane_bench PRIVATE gpu.cu)
+  target_compile_definitions(kplane_bench PRIVATE KPLANE_HAS_CUDA)
+endif()
