@@ -1,6 +1,7 @@
 // Workspaces and executors. tests/consumer/allocations.cpp counts every allocation of a warm call.
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <functional>
 #include <thread>
 
