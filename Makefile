@@ -12,7 +12,7 @@ WERROR := $(if $(CI),ON,OFF)
 CUDA_ARCH ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo native || echo 90)
 
 .PHONY: demo test build bench format lint test-slow test-isas test-emulated test-cpp test-threads \
-  test-clang test-arm test-install test-consumers test-embedding bench-cpp check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
+  test-clang test-arm test-install test-adapters docs test-consumers test-embedding bench-cpp check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
 
 demo: build $(VENV)/test.installed
 	$(BIN)/python examples/demo.py
@@ -37,7 +37,7 @@ build: $(VENV)/build.installed
 	  -Ccmake.define.CMAKE_CUDA_FLAGS=--resource-usage --log build/release/pip.log
 
 # `tables` needs KPLANE_DATA: see docs/performance.md.
-BENCHMARKS ?= transform direct reconstruct calls haar atoms native_space solver $(if $(KPLANE_DATA),tables)
+BENCHMARKS ?= transform direct reconstruct calls haar atoms native_space solver adapters $(if $(KPLANE_DATA),tables)
 # These variables, where a machine sets them, slow the peers down.
 bench: build $(VENV)/bench.installed
 	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in $(BENCHMARKS); do \
@@ -82,6 +82,13 @@ lint: $(VENV)/lint.installed $(VENV)/build.installed
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 	$(call configure,lint,-DKPLANE_PYTHON=ON -DKPLANE_BENCHMARKS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DKPLANE_WERROR=OFF)
 	$(BIN)/python tools/tidy.py build/lint
+
+# The adapters against the real packages, and the code of every page.
+test-adapters: build $(VENV)/adapters.installed
+	$(BIN)/python -m pytest -q tests/adapters
+
+docs: build $(VENV)/docs.installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/site
 
 test-slow: build $(VENV)/test.installed
 	$(BIN)/python -m pytest -q -m slow
@@ -128,11 +135,9 @@ test-embedding: build
 	$(BIN)/cmake -S build/embedding/clone/tests/consumer/parent -B build/embedding/parent -G Ninja
 	$(call build_and_test,embedding/parent)
 
-# What a user gets: pip alone, in an empty environment. With nvcc, that is every architecture.
-test-install: | $(BIN)/python
-	$(PYTHON) -m venv --clear build/install
-	build/install/bin/python -m pip install --quiet . pytest
-	build/install/bin/python -m pytest -q tests/python/test_projection.py
+# What a user gets: pip alone, in empty environments. With nvcc, the wheel has every architecture.
+test-install: $(VENV)/build.installed
+	$(BIN)/python tools/check_install.py
 
 # These three are described in docs/gpu.md.
 gpu-wheels: | $(BIN)/python
@@ -144,9 +149,9 @@ gpu-check:
 
 gpu-rehearsal: gpu-wheels
 	$(PYTHON) -m venv build/rehearsal
-	$(BIN)/python -m pip --python build/rehearsal install --quiet --group bench matplotlib pandas \
-	  scikit-learn tqdm cmake ninja
+	$(BIN)/python -m pip --python build/rehearsal install --quiet --group bench scikit-learn tqdm \
+	  cmake ninja
 	PATH="$(CURDIR)/build/rehearsal/bin:$(HOST_PATH)" python tools/gpu_check.py --rehearsal
 
-check-full: lint test test-slow test-isas test-emulated test-cpp test-threads test-clang test-arm \
+check-full: lint test test-adapters docs test-slow test-isas test-emulated test-cpp test-threads test-clang test-arm \
   test-consumers test-embedding test-install gpu-rehearsal

@@ -4,7 +4,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   list(APPEND KPLANE_ISAS avx2 avx512)
 endif()
 set(KPLANE_FLAGS_baseline "")
-set(KPLANE_FLAGS_avx2 -mavx2 -mfma -mbmi2)
+# Below -O2, gcc leaves out vzeroupper unless asked, and the baseline code that follows crawls.
+set(KPLANE_FLAGS_avx2 -mavx2 -mfma -mbmi2 -mvzeroupper)
 set(KPLANE_FLAGS_avx512 ${KPLANE_FLAGS_avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl
     -mprefer-vector-width=512)
 

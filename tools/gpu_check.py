@@ -75,14 +75,19 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         Step(
             "tests", 110, [*pytest, "-p", "xdist", "-n", str(min(8, os.cpu_count())), "-k", chosen]
         ),
+        Step(
+            "PyTorch",
+            30,
+            [*pytest, "tests/adapters/test_torch.py", "-k", f"{device} and not compiled"],
+        ),
         sanitizer("memcheck"),
         sanitizer("racecheck"),
-        benchmark("gpu_transform", 80, "--rows 0 2 5 6 7 1 4 3", "--rows 0 6 7"),
+        benchmark("gpu_transform", 60, "--rows 0 2 5 6 7 1 4 3", "--rows 0 6 7"),
         benchmark("atoms", 55, "--rows 0 1 2 3", "--rows 5"),
         benchmark("haar", 15, "--rows 3 4", "--rows 3"),
         benchmark("native_space", 25),
         benchmark("direct", 20, "--no-astra"),
-        benchmark("solver", 50, "--rows 2 --rounds 3", "--rows 0 --rounds 3"),
+        benchmark("solver", 40, "--rows 2 --rounds 3", "--rows 0 --rounds 3"),
     ]
 
 

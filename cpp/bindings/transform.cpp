@@ -67,6 +67,7 @@ void bind_transform(py::module_& module) {
                axes.append(py::make_tuple(detector_axis, grid_axis, direction, first));
              return axes;
            })
+      .def("some_views", &Transform::some_views)
       .def("period", &Transform::period)
       .def("forward",
            method([](Op op, auto in, auto out, auto options) { op.forward(in, out, options); }))

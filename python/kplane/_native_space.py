@@ -14,11 +14,11 @@ from ._atoms import Operands
 from ._compress import compress
 from ._network import Network
 from ._operators import FractionalLaplacian, Green, Operator, require_operator
-from ._places import ArrayIn, ArrayOut, Device, Stream, locate
+from ._places import ArrayIn, ArrayOut, CallOptions, Device, Stream, locate
 from ._polynomial import Polynomial
 from ._projector import PolynomialProjector
 from ._shapes import Float64Array, batch_shape, grid_points
-from ._transform import CallOptions, KPlaneTransform
+from ._transform import KPlaneTransform
 
 # The samples of a density that `seminorm` holds at once.
 _DENSITY_SIZE = 2**25
@@ -242,8 +242,7 @@ class NativeSpace:
     def _analyze(self, f: ArrayIn, op: KPlaneTransform, options: CallOptions) -> Any:
         if op not in self._plans:
             self._plans[op] = _core.Analysis(self._native, op._native)
-        run = self._plans[op].run
-        return op._apply(lambda _, *given: run(*given), f, "volume", op._views_shape, options)
+        return op._run(self._plans[op].run, f, "volume", op._views_shape, options)
 
     def _measure(self, u: ArrayIn, op: KPlaneTransform) -> Measure:
         """Return the quadrature of a sampled density."""

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._arguments import FLOAT64, as_float64
 from ._atoms import read_atoms
+from ._foreign import is_lazy
 from ._operators import Green
-from ._places import CPU, ArrayIn, ArrayOut, Data, Device, Stream, locate
+from ._places import CPU, ArrayIn, ArrayOut, CallOptions, Data, Device, Stream, locate
 from ._polynomial import Polynomial
 from ._shapes import Float64Array, as_shaped, output_shape, per_feature, read_points, require_shape
 
@@ -44,7 +45,7 @@ class Network:
     `frames` is (N, m, d) and `offsets` (N, m). `weights` is (N,), or (N, q) for q outputs. `shift`
     and `scale` are numbers or (d,). A network copies its parameters, never changes, and may be
     shared between threads. It works in the precision of the points and on their device, in
-    O(M + N) memory.
+    O(M + N) memory. Its values and gradients at a Dask array of points are lazy.
     """
 
     def __init__(
@@ -154,6 +155,8 @@ class Network:
         stream: Stream = None,
     ) -> ArrayOut:
         """Return f at points shaped (M, d), as (M,) or (M, q)."""
+        if out is None and is_lazy(X):
+            return self._lazily("__call__", X, (), CallOptions(out, check_finite, device, stream))
         place = locate(X, device, stream)
         points = read_points(place, X, self._dim)
         target = place.target(points.shape[:-1] + self._outputs, points.dtype, out, points)
@@ -173,6 +176,9 @@ class Network:
 
         On top of an atom, to within rounding, that atom's gradient is 0.
         """
+        if out is None and is_lazy(X):
+            options = CallOptions(out, check_finite, device, stream)
+            return self._lazily("gradient", X, (self._dim,), options)
         place = locate(X, device, stream)
         points = read_points(place, X, self._dim)
         shape = (*points.shape[:-1], *self._outputs, self._dim)
@@ -190,6 +196,9 @@ class Network:
         stream: Stream = None,
     ) -> tuple[ArrayOut, ArrayOut]:
         """Return f and its gradient from one pass."""
+        if out is None and is_lazy(X):
+            options = CallOptions(out, check_finite, device, stream)._asdict()
+            return self(X, **options), self.gradient(X, **options)
         place = locate(X, device, stream)
         points = read_points(place, X, self._dim)
         shape, (first, second) = points.shape[:-1] + self._outputs, _as_outs(out, 2)
@@ -230,6 +239,11 @@ class Network:
         unwanted = [] if points else [None]
         self._native.backward(data, seeds, [*targets, *unwanted], bool(check_finite), place.native)
         return Gradients(*map(place.deliver, targets, outs), *unwanted)
+
+    def _lazily(self, method: str, X: ArrayIn, axes: tuple[int, ...], options: CallOptions) -> Any:
+        from ._dask import evaluate
+
+        return evaluate(self, method, X, self._outputs + axes, options)
 
     def merged(self, tol: float = 1e-10) -> "Network":
         """Return the network with atoms that are equal up to (UA, Ut) added up.

@@ -5,7 +5,7 @@ The first array of a call decides. All its other data must be in the same memory
 
 import math
 import re
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,6 +21,13 @@ type ArrayOut = RealArray | Any
 type Device = Any
 # A cudaStream_t as an integer, or a stream of CuPy's or PyTorch's.
 type Stream = Any
+
+
+class CallOptions(NamedTuple):
+    out: ArrayOut | None = None
+    check_finite: bool = True
+    device: Device = None
+    stream: Stream = None
 
 
 class Data(Protocol):

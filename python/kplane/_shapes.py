@@ -12,9 +12,13 @@ Float64Array = NDArray[np.float64]
 def read_points(place: Place, X: ArrayIn, d: int) -> Data:
     """Return points shaped (..., d)."""
     points = place.read(X, "X")
-    if points.shape[-1:] != (d,):
-        raise ValueError(f"X must have shape (M, {d}), one point to a row, got {points.shape}")
+    require_points(points.shape, d, "X")
     return points
+
+
+def require_points(shape: Shape, d: int, name: str) -> None:
+    if shape[-1:] != (d,):
+        raise ValueError(f"{name} must have shape (M, {d}), one point to a row, got {shape}")
 
 
 def read_frames(place: Place, frames: ArrayIn) -> Data:

@@ -3,26 +3,22 @@
 import functools
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
 from ._arguments import as_host_array
+from ._calls import NAMES, Side
+from ._layers import Layers
 from ._libraries import gpu_of
 from ._shapes import batch_shape
 
 if TYPE_CHECKING:
     from ._transform import KPlaneTransform
 
-type Side = Literal["volume", "views"]
 type Key = tuple[int | slice, ...]
-
-NAMES = {"volume": "the volume f", "views": "the views g"}
-TO_VIEWS: tuple[Side, Side] = "volume", "views"
-TO_VOLUME: tuple[Side, Side] = "views", "volume"
-VIEWS_TO_VIEWS: tuple[Side, Side] = "views", "views"
 
 # The samples of a slab's input and output together.
 SLAB_SIZE = 2**26
@@ -114,33 +110,22 @@ class SlabStream:
     def _cut(self) -> None:
         op, batch = self._op, self.batch
         size = sum(math.prod(op._shape_of(side)) for side in self._sides)
-        stacked = op._native.stacked_axes()
-        if size > self._size and stacked:
-            return self._cut_layers(size, *stacked[0])
+        if size > self._size and (layers := Layers.of(op, self._sides)):
+            return self._cut_layers(size, layers)
         _core.require_memory(4.0 * size, "one volume and its views, which do not fall into layers")
         step = max(self._size // size, 1)
         lasts = [(slice(i, i + step),) for i in range(0, batch[-1], step)] if batch else [()]
         keys = [(*index, *last) for index in np.ndindex(batch[:-1]) for last in lasts]
         self._slabs = [Slab(op, key, key, key, ()) for key in keys]
 
-    def _cut_layers(self, size: int, row_axis: int, grid_axis: int, sign: int, first: int) -> None:
-        """Row i of the detector sees layer `first + sign * i` of the grid."""
-        rows, layers = self._op.detector_shape[row_axis], self._op.shape[grid_axis]
-        lowest = -first if sign > 0 else first + 1 - layers
-        begin, end = max(lowest, 0), min(lowest + layers, rows)
-        if self._sides == VIEWS_TO_VIEWS:
-            begin, end = 0, rows
-        step = max(self._size * min(rows, layers) // size - 2 * self._halo, self._halo, 1)
-        some = functools.cache(functools.partial(self._op._layers, grid_axis, row_axis))
-
-        def span(side: Side, low: int, high: int) -> tuple[int, int]:
-            if side == "views":
-                return low, high
-            return (first + low, first + high) if sign > 0 else (first + 1 - high, first + 1 - low)
+    def _cut_layers(self, size: int, layers: Layers) -> None:
+        op, span, begin, end = self._op, layers.span, layers.begin, layers.end
+        fewest = min(op.detector_shape[layers.row_axis], op.shape[layers.grid_axis])
+        step = max(self._size * fewest // size - 2 * self._halo, self._halo, 1)
+        some = functools.cache(functools.partial(op._layers, layers.grid_axis, layers.row_axis))
 
         def key(side: Side, low: int | None, high: int | None) -> Key:
-            axis = 1 + row_axis if side == "views" else grid_axis
-            return (*[slice(None)] * axis, slice(low, high))
+            return (*[slice(None)] * layers.axis(side), slice(low, high))
 
         source, target = self._sides
         for index in np.ndindex(self.batch):

@@ -1,28 +1,32 @@
 """The k-plane transform on grids."""
 
+import itertools
 import math
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._arguments import FLOAT64, as_float64, as_integer
-from ._places import ArrayIn, ArrayOut, Data, Device, Shape, Stream, locate
+from ._calls import NAMES, WINDOWED, Call, Side, sides_of
+from ._foreign import is_lazy, is_tensor
+from ._places import ArrayIn, ArrayOut, CallOptions, Data, Device, Shape, Stream, locate
 from ._runtime import load_cufft
-from ._shapes import batch_shape
-from ._slabs import NAMES, TO_VIEWS, TO_VOLUME, VIEWS_TO_VIEWS, Side, SlabStream, streams
+from ._shapes import batch_shape, require_points
+from ._slabs import SlabStream, streams
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
 
 Window = Literal["shepp-logan", "cosine", "hamming", "hann"] | None
 Method = Literal["fourier", "direct"]
 
-
-class CallOptions(NamedTuple):
-    out: ArrayOut | None = None
-    check_finite: bool = True
-    device: Device = None
-    stream: Stream = None
+# Every operator by its key, since a graph of torch.compile can hold a name but not an object.
+PLANS: "weakref.WeakValueDictionary[str, KPlaneTransform]" = weakref.WeakValueDictionary()
+_keys = map(str, itertools.count())
 
 
 class KPlaneTransform:
@@ -36,6 +40,9 @@ class KPlaneTransform:
 
     With an h5py data set or a memory map as the input or as ``out``, a batch or a tilt series goes
     through in slabs, and may be larger than memory.
+
+    PyTorch's tensors give tensors, with gradients through all but `filter` and `backproject`. Dask
+    arrays give lazy results.
 
     Arrays on a GPU are transformed there, on the current stream. ``device`` streams host arrays
     through a GPU, and ``stream`` is for GPU arrays from neither CuPy nor PyTorch.
@@ -107,6 +114,8 @@ class KPlaneTransform:
             self._orthonormal,
         )
         self._views_shape = (views, *self._native.detector_shape())
+        self._key = next(_keys)
+        PLANS[self._key] = self
 
     @classmethod
     def from_matrices(
@@ -182,9 +191,7 @@ class KPlaneTransform:
         stream: Stream = None,
     ) -> ArrayOut:
         """Return the views of the volume `f`."""
-        return self._map(
-            _core.Transform.forward, f, TO_VIEWS, CallOptions(out, check_finite, device, stream)
-        )
+        return self._map(Call("forward"), f, CallOptions(out, check_finite, device, stream))
 
     def adjoint(
         self,
@@ -197,7 +204,7 @@ class KPlaneTransform:
     ) -> ArrayOut:
         """Apply the exact transpose of the transform to the views `g`: no weights, no filter."""
         options = CallOptions(out, check_finite, device, stream)
-        return self._map(_core.Transform.adjoint, g, TO_VOLUME, options)
+        return self._map(Call("adjoint"), g, options)
 
     def normal(
         self,
@@ -227,11 +234,7 @@ class KPlaneTransform:
         `window` tapers it towards the detector's Nyquist frequency, which lowers noise.
         """
         return self._map(
-            _core.Transform.filter,
-            g,
-            VIEWS_TO_VIEWS,
-            CallOptions(out, check_finite, device, stream),
-            _as_window(window),
+            Call("filter", _as_window(window)), g, CallOptions(out, check_finite, device, stream)
         )
 
     def backproject(
@@ -251,11 +254,14 @@ class KPlaneTransform:
         """
         options = CallOptions(out, check_finite, device, stream)
         if points is None:
-            return self._map(_core.Transform.backproject, g, TO_VOLUME, options)
+            return self._map(Call("backproject"), g, options)
+        if out is None and (is_lazy(g) or is_lazy(points)):
+            from ._dask import backproject_at
+
+            return backproject_at(self, g, points, options)
         x = locate(g, device, stream).read(points, "points", FLOAT64)
-        if x.shape[-1:] != (len(self._shape),):
-            raise ValueError(f"points must have shape (M, {len(self._shape)}), got {x.shape}")
-        return self._apply(_core.Transform.backproject_at, g, "views", x.shape[:-1], options, x)
+        require_points(x.shape, len(self._shape), "points")
+        return self._run(self._native.backproject_at, g, "views", x.shape[:-1], options, x)
 
     def fbp(
         self,
@@ -273,11 +279,7 @@ class KPlaneTransform:
         edges of a detector that is smaller than the grid's shadow.
         """
         return self._map(
-            _core.Transform.fbp,
-            g,
-            TO_VOLUME,
-            CallOptions(out, check_finite, device, stream),
-            _as_window(window),
+            Call("fbp", _as_window(window)), g, CallOptions(out, check_finite, device, stream)
         )
 
     def fbp_adjoint(
@@ -292,12 +294,16 @@ class KPlaneTransform:
     ) -> ArrayOut:
         """Apply the exact transpose of `fbp` to the volume `f`."""
         return self._map(
-            _core.Transform.fbp_adjoint,
+            Call("fbp_adjoint", _as_window(window)),
             f,
-            TO_VIEWS,
             CallOptions(out, check_finite, device, stream),
-            _as_window(window),
         )
+
+    def as_linear_operator(self, dtype: DTypeLike = np.float64) -> "LinearOperator":
+        """Return the transform as SciPy's matrix, from flattened volumes to flattened views."""
+        from ._linear_operator import as_linear_operator
+
+        return as_linear_operator(self, dtype)
 
     def __repr__(self) -> str:
         accuracy = "direct" if self._method == "direct" else f"tol={self._tol:g}"
@@ -322,31 +328,46 @@ class KPlaneTransform:
         offsets[:, detector_axis] = 0
         return KPlaneTransform(shape, frames, spacing, detector, steps, offsets, *rest)
 
+    def _some_views(self, first: int, end: int) -> "KPlaneTransform":
+        """Return what serves `_apply` for some of the views, with this operator's own plan."""
+        part = KPlaneTransform.__new__(KPlaneTransform)
+        part._native = self._native.some_views(first, end - first)
+        part._shape, part._views_shape = self._shape, (end - first, *self.detector_shape)
+        return part
+
     def _shape_of(self, side: Side) -> Shape:
         return self._shape if side == "volume" else self._views_shape
 
-    def _map(
-        self,
-        call: Callable[..., None],
-        values: ArrayIn,
-        sides: tuple[Side, Side],
-        options: CallOptions,
-        *window: str | None,
-    ) -> ArrayOut:
-        """Run a method of the core's transform, in slabs if the arrays are not in memory."""
+    def _map(self, call: Call, values: ArrayIn, options: CallOptions) -> ArrayOut:
+        """Run a call in the way that suits its arrays."""
+        if type(values) is not np.ndarray and options.out is None:
+            if is_tensor(values):
+                from .torch._transform import apply as on_tensor
+
+                return on_tensor(self, call, values, options)
+            if is_lazy(values):
+                from ._dask import apply as on_blocks
+
+                return on_blocks(self, call, values, options)
         if not streams(values, options.out):
-            return self._apply(call, values, sides[0], self._shape_of(sides[1]), options, *window)
-        each = options._replace(out=None)
-        stream = SlabStream(self, values, options.out, sides)
+            return self._apply(call, values, options)
+        stream = SlabStream(self, values, options.out, sides_of(call.name))
         if options.check_finite:
             stream.require_finite()
         for slab in stream:
-            stream.write(slab, slab.op._map(call, stream.read(slab), sides, each, *window))
+            stream.write(slab, slab.op._apply(call, stream.read(slab), options._replace(out=None)))
         return options.out
 
-    def _apply(
+    def _apply(self, call: Call, values: ArrayIn, options: CallOptions) -> ArrayOut:
+        """Run a call on arrays in memory."""
+        source, target = sides_of(call.name)
+        window = [call.window] if call.name in WINDOWED else []
+        method = getattr(self._native, call.name)
+        return self._run(method, values, source, self._shape_of(target), options, *window)
+
+    def _run(
         self,
-        call: Callable[..., None],
+        method: Callable[..., None],
         values: ArrayIn,
         side: Side,
         result: Shape,
@@ -362,7 +383,7 @@ class KPlaneTransform:
             load_cufft()
         points = [one for one in extra if not isinstance(one, str | None)]
         target = place.target(batch + result, data.dtype, out, data, *points)
-        call(self._native, data, target, math.prod(batch), bool(check_finite), place.native, *extra)
+        method(data, target, math.prod(batch), bool(check_finite), place.native, *extra)
         return place.deliver(target, out)
 
 

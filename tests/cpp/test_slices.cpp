@@ -22,7 +22,7 @@ TEST_CASE("the slice kernel takes matrices that are not orthonormal, or not of f
 
     const Stack stack(geometry);
     const cpu::Projector<double> projector(geometry, 1e-9);
-    const cpu::ViewStage<double> stage{projector.plan().forward_scale};
+    const cpu::ViewStage<double> stage{{0, 4}, projector.plan().forward_scale};
     const Layout grid = Layout::row_major({1, 7, 6, 5});
     const Layout detector = Layout::row_major({1, 4, 9, rank == 2 ? 9 : 1});
     const auto f = normals<double>(grid.size(), 2), g = normals<double>(detector.size(), 3);
@@ -35,11 +35,13 @@ TEST_CASE("the slice kernel takes matrices that are not orthonormal, or not of f
     };
     const LayerLayout on_grid = stack.volume.place(grid), on_detector = stack.views.place(detector);
     project({.operation = Operation::forward,
+             .views = stage.views,
              .in = f.data(),
              .out = views.data(),
              .in_layers = on_grid,
              .out_layers = on_detector});
     project({.operation = Operation::adjoint,
+             .views = stage.views,
              .in = g.data(),
              .out = volume.data(),
              .in_layers = on_detector,

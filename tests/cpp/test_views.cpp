@@ -168,7 +168,7 @@ TEST_CASE("a result may overwrite its input, and an input may repeat along an ax
   op.forward<double>(f, wanted);
   {
     const auto shared = out(both);
-    op.forward<double>(shared, shared, on_site());
+    op.forward(View<double>(shared), View<double>(shared), on_site());
   }
   CHECK(error(both, wanted) < 1e-4);
 

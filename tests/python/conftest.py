@@ -1,7 +1,4 @@
-import os
-
 import kplane as kp
-import numpy as np
 import pytest
 from devices import EMULATED, HAS_GPU, LIBRARIES, redirect
 
@@ -34,12 +31,6 @@ def device(request, monkeypatch):
 @pytest.fixture(params=LIBRARIES)
 def library(request):
     return LIBRARIES[request.param]()
-
-
-@pytest.fixture
-def rng():
-    """KPLANE_SEED redraws every random input."""
-    return np.random.default_rng(int(os.environ.get("KPLANE_SEED", "0")))
 
 
 @pytest.fixture

@@ -139,6 +139,20 @@ def run_python(code, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
 
 
+def test_importing_loads_no_optional_package():
+    loaded = run_python("import sys; print(*sys.modules)").stdout.split()
+    assert "kplane._transform" in loaded
+    assert not {"dask", "matplotlib", "scipy", "skimage", "sklearn", "torch"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("extra", "package"), [("torch", "torch"), ("skimage", "skimage"), ("plot", "matplotlib")]
+)
+def test_a_missing_package_is_named_with_its_extra(extra, package):
+    code = f"import sys; sys.modules['{package}'] = None; import kplane.{extra}"
+    assert f"needs {package}: install kplane with its extra [{extra}]" in run_python(code).stderr
+
+
 def test_environment_variables():
     assert run_python("print(kp.get_num_threads())", OMP_NUM_THREADS="3").stdout == "3\n"
     assert run_python("print(kp.active_isa())", KPLANE_ISA="baseline").stdout == "baseline\n"

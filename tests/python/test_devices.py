@@ -9,6 +9,7 @@ import kplane as kp
 import numpy as np
 import pytest
 from devices import Cupy, Torch
+from pages import DOCS, run_page
 from truth import error
 
 pytestmark = pytest.mark.gpu
@@ -146,6 +147,11 @@ def test_bad_calls_are_named(rng, library):
         with pytest.raises(ValueError, match=cause):
             call()
     assert error(library.down(NET(up(x))), NET(x)) < 1e-12
+
+
+def test_the_page_on_the_gpu_runs():
+    names = run_page(DOCS / "gpu.md")
+    assert error(names["on_host"], names["views"].get()) < 0.1
 
 
 def test_show_config_lists_the_gpu(capsys):

@@ -10,6 +10,7 @@ import kplane as kp
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from pages import DOCS, run_page
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -44,13 +45,12 @@ def test_example_draws_a_picture(script, data, tmp_path, monkeypatch):
 
 
 def test_the_page_of_theorems_runs_and_names_tests_that_exist():
-    page = (EXAMPLES.parent / "docs/native-space.md").read_text()
+    page = (DOCS / "native-space.md").read_text()
     tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
     named = set(re.findall(r"`(test_\w+)`", page))
     assert len(named) > 10
     assert named <= set(re.findall(r"def (test_\w+)", tests))
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    names = run_page(DOCS / "native-space.md")
     assert names["small"]([[0, 0], [5, 0]]) == pytest.approx([1, 0], abs=0.1)
 
 
@@ -61,9 +61,9 @@ def test_from_few_views_of_the_tooth_tv_is_nearer_than_fbp_to_all_of_them():
     assert np.linalg.norm(tv - whole) < 0.5 * np.linalg.norm(fbp - whole)
 
 
-def test_the_page_on_inversion_runs():
-    names, page = {}, (EXAMPLES.parent / "docs/inversion.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+def test_the_page_on_inversion_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_page(DOCS / "inversion.md")
     truth = names["phantom"].sample(names["op"], 3)
     assert np.linalg.norm(names["image"] - truth) < 0.2 * np.linalg.norm(truth)
 

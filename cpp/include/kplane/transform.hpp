@@ -131,12 +131,22 @@ class KPLANE_API Transform {
   void fbp_adjoint(const T* volume, T* views, Window window = Window::none,
                    CallOptions options = {}) const;
 
+  /// For the library's own use: the same plan, with the arrays of its views cut to `count` of them
+  /// from `first` on. Results on the grid are those views' share of the sum. It runs on the CPU.
+  KPLANE_INTERNAL Transform some_views(Index first, Index count) const;
+
+  struct ViewRange {
+    Index first;
+    Index count;
+  };
+
  private:
   friend class Analysis;
   KPLANE_INTERNAL Transform(TransformSpec spec, const Operator* analysed);
 
   struct KPLANE_INTERNAL Impl;
   std::shared_ptr<const Impl> impl_;
+  ViewRange range_;
 };
 
 }  // namespace kplane

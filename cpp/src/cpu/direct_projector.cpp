@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "cpu/direct_kernel.hpp"
 #include "cpu/parallel.hpp"
@@ -23,6 +24,9 @@ struct Pass {
   std::span<const Index> group;
   T* slices;
   Samples<T> views;
+  Index first_view;  // which `views` starts with
+
+  T* samples_of(Index view) const { return views.from(view - first_view).data; }
 
   /// Along chosen axis a of the slice with this index, where the view's first sample lies.
   double origin(Index view, int a, const PerAxis<Index>& index) const {
@@ -40,8 +44,7 @@ struct Pass {
 /// At rank 1, slices and views are lines. A tile of slices stays in cache while views go by.
 template <class T>
 class LineSweep : Pass<T> {
-  using Pass<T>::geometry, Pass<T>::maps, Pass<T>::layout, Pass<T>::group, Pass<T>::slices,
-      Pass<T>::views;
+  using Pass<T>::geometry, Pass<T>::maps, Pass<T>::layout, Pass<T>::group, Pass<T>::slices;
   static constexpr Index kMostLines = 256;
 
  public:
@@ -53,7 +56,7 @@ class LineSweep : Pass<T> {
         std::min<Index>(std::max(std::ssize(group) / 16, ceil_div(30000, layout.size())), 16);
     parallel_blocks(std::ssize(group), block, [&](Index begin, Index end) {
       T* sums = static_cast<T*>(thread_scratch(pitch * sizeof(T)));
-      for (Index i = begin; i < end; ++i) std::fill_n(views.from(group[i]).data, samples_, 0);
+      for (Index i = begin; i < end; ++i) std::fill_n(this->samples_of(group[i]), samples_, 0);
       for (Index first = 0; first < layout.count; first += tile) {
         interruptibly([&] {
           for (Index i = begin; i < end; ++i)
@@ -76,7 +79,7 @@ class LineSweep : Pass<T> {
     for (Index first = 0; first < std::ssize(group); first += chunk) {
       const auto some = group.subspan(first, std::min(chunk, std::ssize(group) - first));
       for (Index i = 0; i < std::ssize(some); ++i) {
-        const T *view = views.from(some[i]).data, scale = T(maps.scales[some[i]]);
+        const T *view = this->samples_of(some[i]), scale = T(maps.scales[some[i]]);
         for (Index n = 0; n < samples_; ++n) lines[i * pitch + n] = scale * view[n];
       }
       parallel_blocks(layout.count, tile, [&](Index begin, Index end) {
@@ -117,7 +120,7 @@ class LineSweep : Pass<T> {
     const auto starts = origins(view, first, count, 1);
     resample({slices + first * layout.pitch, layout.shape[0], layout.pitch, sums, samples_, 0,
               starts.data(), count, maps.detector(view, 0, 0), 1});
-    T* out = views.from(view).data;
+    T* out = this->samples_of(view);
     const T scale = T(maps.scales[view]);
     for (Index n = 0; n < samples_; ++n) out[n] += scale * sums[n];
   }
@@ -174,7 +177,7 @@ class SliceSweep : Pass<T> {
 
  private:
   T* line_at(Index view, const PerAxis<Index>& index) const {
-    return views.from(view).data + offset_of(index, views.strides, last_);
+    return this->samples_of(view) + offset_of(index, views.strides, last_);
   }
 
   /// Takes the samples of some lines that lie from `low` to `high` along the slice's first axis.
@@ -238,8 +241,9 @@ DirectProjector<T>::DirectProjector(const Geometry& geometry)
 }
 
 template <class T>
-void DirectProjector<T>::run(Direction direction, Index count, const Items<T>& item) const {
-  const auto task = [&](Index i, Index /*end*/) { run_one(direction, item(i)); };
+void DirectProjector<T>::run(Direction direction, Transform::ViewRange range, Index count,
+                             const Items<T>& item) const {
+  const auto task = [&](Index i, Index /*end*/) { run_one(direction, range, item(i)); };
   // Only small problems get a copy of their volume for each thread.
   if (work_size_ < Index{1} << 22)
     return share_out(count, 1, work_size_ * geometry_.views > Index{1} << 22, task);
@@ -247,18 +251,23 @@ void DirectProjector<T>::run(Direction direction, Index count, const Items<T>& i
 }
 
 template <class T>
-void DirectProjector<T>::run_one(Direction direction, const Item<T>& item) const {
+void DirectProjector<T>::run_one(Direction direction, Transform::ViewRange range,
+                                 const Item<T>& item) const {
   const Scratch<T> scratch(work_size_);
   T* slices = scratch.data() + SliceLayout::kMargin;
-  for (const auto& [layout, views] : groups_) {
-    const Pass<T> pass{geometry_, plan_.views(), layout, views, slices, item.views};
+  bool adds = false;
+  for (const auto& [layout, all] : groups_) {
+    const std::span views(std::ranges::lower_bound(all, range.first),
+                          std::ranges::lower_bound(all, range.first + range.count));
+    if (views.empty()) continue;
+    const Pass<T> pass{geometry_, plan_.views(), layout, views, slices, item.views, range.first};
     if (direction == Direction::forward) {
       layout.pack(item.volume, slices);
       geometry_.rank == 1 ? LineSweep<T>(pass).forward() : SliceSweep<T>(pass).forward();
     } else {
       fill_with_zeros(scratch.data(), layout.size());
       geometry_.rank == 1 ? LineSweep<T>(pass).transposed() : SliceSweep<T>(pass).transposed();
-      layout.unpack(slices, item.volume, &layout != &groups_.front().layout);
+      layout.unpack(slices, item.volume, std::exchange(adds, true));
     }
   }
 }

@@ -22,10 +22,11 @@ class DirectProjector {
   explicit DirectProjector(const Geometry& geometry);
 
   /// Forward, from volumes to views.
-  void run(Direction direction, Index count, const Items<T>& item) const;
+  void run(Direction direction, Transform::ViewRange range, Index count,
+           const Items<T>& item) const;
 
  private:
-  void run_one(Direction direction, const Item<T>& item) const;
+  void run_one(Direction direction, Transform::ViewRange range, const Item<T>& item) const;
 
   const Geometry& geometry_;
   DirectPlan plan_;

@@ -72,8 +72,9 @@ void Projector<T>::run_group(Direction direction, std::span<const Item<T>> items
       });
     }
   }
-  for (Index first = 0; first < plan_.views; first += chunk_) {
-    const Slices<T> slices{plan_, tiling_, first, std::min(first + chunk_, plan_.views), values};
+  const Index last = stage.views.first + stage.views.count;
+  for (Index first = stage.views.first; first < last; first += chunk_) {
+    const Slices<T> slices{plan_, tiling_, first, std::min(first + chunk_, last), values};
     const auto run_tiles = [&](const std::vector<Index>& tiles) {
       parallel_for(std::ssize(tiles), [&](Index i) {
         dispatch([&](auto isa) { slice_tile<isa>(direction, spectrum, slices, tiles[i], group); });
@@ -103,7 +104,7 @@ void Projector<T>::exchange_views(Direction direction, const Slices<T>& slices,
     const Index first = slices.begin + begin, count = end - begin;
     const Slices<T> few{plan_, tiling_, first, first + count,
                         slices.values + 2 * begin * plan_.view.size};
-    const Samples<T> callers = views.from(first);
+    const Samples<T> callers = views.from(first - stage.views.first);
     Samples<T> own = callers;
     Scratch<T> filtered;
     if (stage.filter) {

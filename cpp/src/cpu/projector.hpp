@@ -9,9 +9,11 @@
 
 namespace kplane::cpu {
 
-/// What turns the plain transform or its adjoint into a backprojection or a filtered one.
+/// Which views to take, and what turns the plain transform or its adjoint into a backprojection or
+/// a filtered one.
 template <class T>
 struct ViewStage {
+  Transform::ViewRange views;  // those that the caller's arrays hold
   double scale;
   const double* weights = nullptr;        // of the views
   const ViewFilter<T>* filter = nullptr;  // between the caller's views and the plan's

@@ -21,7 +21,7 @@ void TransformEngine<T>::run(const TransformRequest<T>& request) const {
   if (!problem_.is_direct(request.operation)) return project(request);
   const auto& direct = direct_.get([&] { return DirectProjector<T>(problem_.stack.layer); });
   on_layers(problem_.stack, request, [&](Index count, const Items<T>& item) {
-    direct.run(request.direction(), count, item);
+    direct.run(request.direction(), request.views, count, item);
   });
 }
 
@@ -36,8 +36,9 @@ template <class T>
 void TransformEngine<T>::project(const TransformRequest<T>& request) const {
   const Scan& scan = problem_.layer();
   const Projector<T>& chosen = projector(request.inverts() ? scan.margins() : Margins{});
-  ViewStage<T> stage{chosen.plan().forward_scale};
-  if (request.weighted()) stage = {chosen.plan().backproject_scale, scan.weights().data()};
+  ViewStage<T> stage{request.views, chosen.plan().forward_scale};
+  if (request.weighted())
+    stage = {request.views, chosen.plan().backproject_scale, scan.weights().data()};
   if (request.inverts()) {
     stage.filter = &widening_filters_[int(request.window)].get(
         [&] { return ViewFilter<T>(scan, scan.margins(), request.window); });
@@ -68,8 +69,14 @@ void TransformEngine<T>::filter(const TransformRequest<T>& request) const {
   const Samples<const T> in{request.in, geometry.view_size(), strides};
   const Samples<T> out{request.out, geometry.view_size(), strides};
   const Index block = filter.views_per_task();
-  share_out(request.batch * geometry.views, block, block == 1, [&](Index begin, Index end) {
-    filter.apply(Direction::forward, in.from(begin), out.from(begin), begin, end - begin);
+  const Index held = request.views.count;
+  share_out(request.batch * held, block, block == 1, [&](Index begin, Index end) {
+    // The numbers of the views run on through a batch only if it holds them all.
+    for (Index count = 0; begin < end; begin += count) {
+      count = held == geometry.views ? end - begin : std::min(end - begin, held - begin % held);
+      filter.apply(Direction::forward, in.from(begin), out.from(begin),
+                   request.views.first + begin % held, count);
+    }
   });
 }
 

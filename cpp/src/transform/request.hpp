@@ -15,6 +15,7 @@ enum class Operation { forward, adjoint, filter, backproject, backproject_at, fb
 template <class T>
 struct TransformRequest {
   Operation operation;
+  Transform::ViewRange views;
   Window window = Window::none;
 
   // Filled in by the front end. Arrays are dense, unless the operation goes layer by layer.

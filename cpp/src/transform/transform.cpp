@@ -50,7 +50,7 @@ struct Transform::Impl {
   std::pair<BatchShape, BatchShape> shapes(const TransformRequest<T>& request, Index batch,
                                            Index points) const {
     const BatchShape volume({batch}, problem.spec.shape);
-    const BatchShape views({batch, problem.geometry.views}, problem.spec.detector_shape);
+    const BatchShape views({batch, request.views.count}, problem.spec.detector_shape);
     if (request.operation == Operation::backproject_at) return {views, {{batch}, {points}}};
     if (request.operation == Operation::filter) return {views, views};
     return request.reads_volume() ? std::pair(volume, views) : std::pair(views, volume);
@@ -69,6 +69,9 @@ struct Transform::Impl {
   void call(const TransformRequest<T>& request, Input<T> in, View<T> out, RunOptions options,
             Input<double> points = {}) const {
     const std::string_view name = request.reads_volume() ? "the volume" : "the views";
+    require(request.views.count == problem.geometry.views ||
+                (!options.where.uses_device() && request.operation != Operation::backproject_at),
+            "a part of the views is taken only on the CPU, and to or from the grid");
     points = shaped(points, {kAnyCount, problem.geometry.dim}, "points");
     in = shaped(in, shapes(request, kAnyCount, 0).first, name);
     const Index batch = rows_of(in);
@@ -152,7 +155,8 @@ Window window_from_name(std::string_view name) {
 Transform::Transform(TransformSpec spec) : Transform(std::move(spec), nullptr) {}
 
 Transform::Transform(TransformSpec spec, const Operator* analysed)
-    : impl_(std::make_shared<const Impl>(std::move(spec), analysed)) {
+    : impl_(std::make_shared<const Impl>(std::move(spec), analysed)),
+      range_{0, impl_->problem.geometry.views} {
   // Plans are built on first use, but one that could never fit is refused now.
   if (impl_->problem.is_direct(Operation::forward)) return;
   const Geometry& layer = impl_->problem.stack.layer;
@@ -162,6 +166,14 @@ Transform::Transform(TransformSpec spec, const Operator* analysed)
   require_memory(padded, "the padded Fourier grid for this shape");
   require_memory(
       view, "one padded view for this shape, detector_shape, detector_spacing and detector_offset");
+}
+
+Transform Transform::some_views(Index first, Index count) const {
+  require(first >= 0 && count >= 1 && count <= range_.count - first, "there are ", range_.count,
+          " views, and not ", count, " from number ", first, " on");
+  Transform part = *this;
+  part.range_ = {range_.first + first, count};
+  return part;
 }
 
 const TransformSpec& Transform::spec() const { return impl_->problem.spec; }
@@ -184,31 +196,31 @@ std::vector<Index> Transform::period() const {
 #define KPLANE_DEFINE_CALLS(In, Out, Points, Options)                                       \
   template <class T>                                                                        \
   void Transform::forward(In volume, Out views, Options options) const {                    \
-    impl_->call<T>({Operation::forward}, volume, views, options);                           \
+    impl_->call<T>({Operation::forward, range_}, volume, views, options);                   \
   }                                                                                         \
   template <class T>                                                                        \
   void Transform::adjoint(In views, Out volume, Options options) const {                    \
-    impl_->call<T>({Operation::adjoint}, views, volume, options);                           \
+    impl_->call<T>({Operation::adjoint, range_}, views, volume, options);                   \
   }                                                                                         \
   template <class T>                                                                        \
   void Transform::filter(In views, Out filtered, Window window, Options options) const {    \
-    impl_->call<T>({Operation::filter, window}, views, filtered, options);                  \
+    impl_->call<T>({Operation::filter, range_, window}, views, filtered, options);          \
   }                                                                                         \
   template <class T>                                                                        \
   void Transform::backproject(In views, Out volume, Options options) const {                \
-    impl_->call<T>({Operation::backproject}, views, volume, options);                       \
+    impl_->call<T>({Operation::backproject, range_}, views, volume, options);               \
   }                                                                                         \
   template <class T>                                                                        \
   void Transform::backproject(In views, Points points, Out values, Options options) const { \
-    impl_->call<T>({Operation::backproject_at}, views, values, options, points);            \
+    impl_->call<T>({Operation::backproject_at, range_}, views, values, options, points);    \
   }                                                                                         \
   template <class T>                                                                        \
   void Transform::fbp(In views, Out volume, Window window, Options options) const {         \
-    impl_->call<T>({Operation::fbp, window}, views, volume, options);                       \
+    impl_->call<T>({Operation::fbp, range_, window}, views, volume, options);               \
   }                                                                                         \
   template <class T>                                                                        \
   void Transform::fbp_adjoint(In volume, Out views, Window window, Options options) const { \
-    impl_->call<T>({Operation::fbp_adjoint, window}, volume, views, options);               \
+    impl_->call<T>({Operation::fbp_adjoint, range_, window}, volume, views, options);       \
   }
 
 #define KPLANE_INSTANTIATE(In, Out, Points, Options)                    \

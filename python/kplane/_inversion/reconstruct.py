@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._arguments import as_integer
+from .._calls import TO_VOLUME
 from .._memory import Memory
 from .._places import ArrayIn, ArrayOut, locate
 from .._running import advance, progress_bar
 from .._shapes import Float64Array, as_shaped, require_broadcast
-from .._slabs import TO_VOLUME, Slab, SlabStream, streams
+from .._slabs import Slab, SlabStream, streams
 from .._transform import KPlaneTransform
 from .scan import Scan, measured_shares
 from .solve import Model, Run, choose_lam, solve
@@ -77,16 +78,28 @@ def reconstruct(
 
     `g` is a NumPy or CuPy array. Its leading axes are a batch of separate problems with one λ.
 
-    penalty: "tikhonov", or "tv" for the isotropic total variation.
-    lam: "auto" chooses the λ that best predicts a seventh of the views from the others.
-    tol: the run ends when its last fifth has moved the volume by less than this share of its norm.
-    nonnegative: keeps f ≥ 0.
-    weights, mask: broadcast against `g`. Where they are 0 or false, `g` may hold NaN.
-    x0: a starting guess.
-    max_iter: if it is reached, there is a warning, and the best iterate is returned.
-    callback: is given the result so far, at each entry of the history. A true answer ends the run.
-    progress: whether to show a bar. By default, long runs on a terminal do.
-    out: takes the volume. With an h5py data set or a memory map here or as `g`, a batch or a tilt
+    Parameters
+    ----------
+    penalty
+        "tikhonov", or "tv" for the isotropic total variation.
+    lam
+        "auto" chooses the λ that best predicts a seventh of the views from the others.
+    tol
+        The run ends when its last fifth has moved the volume by less than this share of its norm.
+    nonnegative
+        Keeps f ≥ 0.
+    weights, mask
+        Broadcast against `g`. Where they are 0 or false, `g` may hold NaN.
+    x0
+        A starting guess.
+    max_iter
+        If it is reached, there is a warning, and the best iterate is returned.
+    callback
+        Is given the result so far, at each entry of the history. A true answer ends the run.
+    progress
+        Whether to show a bar. By default, long runs on a terminal do.
+    out
+        Takes the volume. With an h5py data set or a memory map here or as `g`, a batch or a tilt
         series goes through in slabs. The history is then that of the slab that took longest.
     """
     if not isinstance(op, KPlaneTransform):

@@ -58,17 +58,30 @@ def fit(X: ArrayIn, y: ArrayIn, green: Green, lam: float, **options: Unpack[Opti
     `X` is (M, d), and `y` is (M,) or (M, q). If `X` is on a GPU, the passes over it run there.
     `lam=0` gives the interpolant of least seminorm.
 
-    degree: of the unpenalised polynomial. The default is the operator's null degree.
-    loss: "squared" (r² / 2, the default), "huber" or "logistic".
-    seed: fixes the search for atoms.
-    sample_weight: makes the mean a weighted one.
-    delta: where the Huber loss turns linear, in the units of `y`. The default is 1.
-    ridge: adds ridge · |c|² / 2, for the non-constant coefficients c in standardised features.
-    max_atoms: a cap on the network's size.
-    tol: how far above 1 the certificate may end. The default is 1e-3.
-    max_rounds: of search and refinement at `lam`. The default is 100.
-    progress: whether to show a bar. By default, long fits on a terminal do.
-    callback: is given the result so far after each round. A true answer ends the fit. On the
+    Parameters
+    ----------
+    degree
+        Of the unpenalised polynomial. The default is the operator's null degree.
+    loss
+        "squared" (r² / 2, the default), "huber" or "logistic".
+    seed
+        Fixes the search for atoms.
+    sample_weight
+        Makes the mean a weighted one.
+    delta
+        Where the Huber loss turns linear, in the units of `y`. The default is 1.
+    ridge
+        Adds ridge · |c|² / 2, for the non-constant coefficients c in standardised features.
+    max_atoms
+        A cap on the network's size.
+    tol
+        How far above 1 the certificate may end. The default is 1e-3.
+    max_rounds
+        Of search and refinement at `lam`. The default is 100.
+    progress
+        Whether to show a bar. By default, long fits on a terminal do.
+    callback
+        Is given the result so far after each round. A true answer ends the fit. On the
         way down to `lam` there is no certificate yet, and it is given as infinity.
     """
     return fit_path(X, y, green, [inputs.as_number(lam, "lam")], **options)[0]
