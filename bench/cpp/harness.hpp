@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <chrono>
 #include <random>
 #include <sstream>
 #include <string>
@@ -59,16 +60,16 @@ class Run {
       }
     };
     finish();
+    const auto start = std::chrono::steady_clock::now();
     for ([[maybe_unused]] auto iteration : state_) finish();
-    const auto rate = [&](const char* name, double amount) {
-      state_.counters[name] = {amount, benchmark::Counter::kIsIterationInvariantRate};
-    };
-    rate("items", work.items);
-    rate("flops", work.flops);
-    rate("bytes", work.bytes);
-    rate("%arithmetic",
-         100 * work.flops / (sizeof(T) == 4 ? peaks.single_flops : peaks.double_flops));
-    rate("%bandwidth", 100 * work.bytes / peaks.bytes);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    const double calls = double(state_.iterations()) / time.count();
+    const double peak = sizeof(T) == 4 ? peaks.single_flops : peaks.double_flops;
+    state_.counters["items/s"] = calls * work.items;
+    state_.counters["flops/s"] = calls * work.flops;
+    state_.counters["bytes/s"] = calls * work.bytes;
+    state_.counters["%arithmetic"] = 100 * calls * work.flops / peak;
+    state_.counters["%bandwidth"] = 100 * calls * work.bytes / peaks.bytes;
   }
 
  private:

@@ -24,7 +24,7 @@ std::vector<double> haar_frames(Index count, Index rank, Index dim) {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): that ends the run
   using namespace kplane::bench;
   // There are many cases. A later option replaces this one.
-  std::string brief = "--benchmark_min_time=0.1";
+  std::string brief = "--benchmark_min_time=0.05";
   std::vector<char*> arguments(argv, argv + argc++);
   arguments.insert(arguments.begin() + 1, brief.data());
   benchmark::Initialize(&argc, arguments.data());

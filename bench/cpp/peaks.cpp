@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstring>
 #include <map>
@@ -17,10 +18,14 @@ constexpr int kChains = 12;  // enough to hide the latency of two units, and fit
 constexpr int kSteps = 4'000'000;
 
 template <int kBytes>
+struct Floats {
+  typedef float Register __attribute__((vector_size(kBytes)));  // NOLINT(modernize-use-using)
+};
+
+template <int kBytes>
 [[gnu::always_inline]] inline double multiply_add() {
-  using Register [[gnu::vector_size(kBytes)]] = float;
-  float seed = 0.5;
-  benchmark::DoNotOptimize(seed);
+  using Register = typename Floats<kBytes>::Register;
+  const volatile float seed = 0.5;  // which the compiler cannot fold
   Register chains[kChains], factor = Register{} + seed, total{};
   for (int k = 0; k < kChains; ++k) chains[k] = factor + float(k);
   for (int step = 0; step < kSteps; ++step) {
@@ -28,9 +33,9 @@ template <int kBytes>
     for (Register& chain : chains) chain = chain * factor + factor;
   }
   for (const Register& chain : chains) total += chain;
-  float first = total[0];
-  benchmark::DoNotOptimize(first);
-  benchmark::DoNotOptimize(&total);
+  std::array<float, kBytes / sizeof(float)> lanes;
+  std::memcpy(lanes.data(), &total, kBytes);
+  benchmark::DoNotOptimize(lanes);
   return 2.0 * kChains * kSteps * kBytes / sizeof(float);
 }
 

@@ -173,7 +173,7 @@ void add_strided(const Scan& scan) {
 
 void add_transforms() {
   for (const Scan& scan : kScans) {
-    for (const Index batch : {1, 8}) add_fourier(scan, batch);
+    for (const Index batch : {1, 4}) add_fourier(scan, batch);
     add_others(scan);
     if (scan.dim == 2) add_strided(scan);
   }

@@ -46,6 +46,7 @@ void bind_frames(py::module_& module);
 void bind_transform(py::module_& module);
 void bind_networks(py::module_& module);
 void bind_native_space(py::module_& module);
+void bind_openmp(py::module_& module);
 void bind_training(py::module_& module);
 
 }  // namespace kplane::bindings

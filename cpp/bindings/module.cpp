@@ -17,5 +17,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_transform(module);
   bindings::bind_networks(module);
   bindings::bind_native_space(module);
+  bindings::bind_openmp(module);
   bindings::bind_training(module);
 }

@@ -20,6 +20,20 @@ void bind_free_atoms(py::module_& module) {
         return std::make_unique<FreeAtoms>(green, planes.shape(2) - 1, as_span(planes),
                                            as_span(weights), weights.shape(1));
       }))
+      // `units` holds the shift and the scale of the atoms' input, and then the polynomial's.
+      .def(py::init([](const Green& green, const Doubles& planes, const Doubles& weights,
+                       Index outputs, Index degree, const Doubles& coefficients,
+                       const Doubles& units) {
+        const Index dim = units.shape(1);
+        const auto row = [&](Index k) { return std::vector(units.data(k), units.data(k) + dim); };
+        std::optional<Polynomial> skip;
+        if (degree >= 0)
+          skip.emplace(dim, degree, outputs, to_vector(coefficients), row(2), row(3));
+        return std::make_unique<FreeAtoms>(green, dim, as_span(planes), as_span(weights), outputs,
+                                           std::move(skip), row(0), row(1));
+      }))
+      .def("network", &FreeAtoms::network)
+      .def_property_readonly("polynomial", &FreeAtoms::polynomial)
       .def_property_readonly("size", &FreeAtoms::size)
       .def("planes",
            [](const FreeAtoms& self) {
@@ -34,10 +48,11 @@ void bind_free_atoms(py::module_& module) {
              });
            })
       .def("differentiate",
-           [](const FreeAtoms& self, Data points, Data residuals, Data sums, Placement where) {
+           [](const FreeAtoms& self, Data points, Data residuals, Data sums, Placement where,
+              Data of_points) {
              run_typed(points, [&]<class T>(T) {
                self.differentiate(points.as<const T>(), residuals.as<const T>(), sums.as<double>(),
-                                  where);
+                                  where, of_points.as<T>());
              });
            })
       .def("pull_back", [](const FreeAtoms& self, const Doubles& sums) {

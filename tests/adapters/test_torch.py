@@ -2,7 +2,9 @@
 
 import copy
 import gc
+import os
 import pickle
+import signal
 
 import kplane as kp
 import numpy as np
@@ -89,6 +91,17 @@ def test_workers_of_a_data_loader(rng, start):
     options = {"num_workers": 2, "multiprocessing_context": start, "timeout": 120}
     loader = torch.utils.data.DataLoader(images, batch_size=None, collate_fn=op, **options)
     assert torch.equal(torch.stack(list(loader)), wanted)
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_fork_does_not_wait_for_pytorchs_threads(rng):
+    op = kp.KPlaneTransform((200, 200), kp.spread_frames(100, 1, 2))
+    image = torch.from_numpy(rng.normal(size=op.shape))
+    wanted = op(image).numpy()
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(not np.array_equal(op(image).numpy(), wanted))
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def plain_layer(layer, x):

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "atoms/matrices.hpp"
 #include "math/orthonormalize.hpp"
 #include "support/errors.hpp"
 
@@ -16,7 +16,7 @@ double orthonormality_error(const double* frame, Index rank, Index dim) {
   for (Index a = 0; a < rank; ++a) {
     const double* row = frame + a * dim;
     for (Index b = 0; b <= a; ++b) {
-      const double dot = std::inner_product(row, row + dim, frame + b * dim, 0.0);
+      const double dot = as_vector(row, dim).dot(as_vector(frame + b * dim, dim));
       worst = std::max(worst, std::abs(dot - (a == b)));
     }
   }

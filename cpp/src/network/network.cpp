@@ -3,6 +3,7 @@
 #include "atoms/atom_set.hpp"
 #include "atoms/checks.hpp"
 #include "green/green.hpp"
+#include "network/run.hpp"
 
 namespace kplane {
 namespace {
@@ -18,24 +19,6 @@ T* or_null(std::span<T> values) {
   return values.empty() ? nullptr : values.data();
 }
 
-template <class T>
-void run_dense(const AtomSet& atoms, const Polynomial* polynomial, const AtomRequest<T>& request,
-               RunOptions options) {
-  run_atoms(atoms, request, options.where);
-  if (polynomial) {
-    polynomial->run<T>({.points = request.points,
-                        .point_count = request.point_count,
-                        .residuals = request.residuals,
-                        .adds = true,
-                        .values = request.values,
-                        .gradients = request.point_gradients},
-                       options.where);
-  }
-  request.for_sums(atoms.count, atoms.rank, atoms.dim, [&](auto* sums, Index size) {
-    if (sums) atoms.green.data().check_result<T>(std::span(sums, size), options);
-  });
-}
-
 /// The points, the residuals and the results for each point have been through `shaped`.
 template <class T>
 void run(const AtomSet& atoms, const Polynomial* polynomial, const View<const T>& points,
@@ -44,17 +27,19 @@ void run(const AtomSet& atoms, const Polynomial* polynomial, const View<const T>
                         auto frames) {
     check_data<T>(x, "X", options);
     check_data<T>(seeds, "residuals", options);
-    run_dense<T>(atoms, polynomial,
-                 {.points = x.data(),
-                  .point_count = rows_of(points),
-                  .residuals = or_null(seeds),
-                  .outputs = atoms.outputs,
-                  .values = or_null(values),
-                  .point_gradients = or_null(slopes),
-                  .correlations = or_null(weights),
-                  .offset_gradients = or_null(offsets),
-                  .frame_gradients = or_null(frames)},
-                 options);
+    const AtomRequest<T> request{.points = x.data(),
+                                 .point_count = rows_of(points),
+                                 .residuals = or_null(seeds),
+                                 .outputs = atoms.outputs,
+                                 .values = or_null(values),
+                                 .point_gradients = or_null(slopes),
+                                 .correlations = or_null(weights),
+                                 .offset_gradients = or_null(offsets),
+                                 .frame_gradients = or_null(frames)};
+    run_network(atoms, polynomial, request, options.where);
+    request.for_sums(atoms.count, atoms.rank, atoms.dim, [&](auto* sums, Index size) {
+      if (sums) atoms.green.data().check_result<T>(std::span(sums, size), options);
+    });
   };
   on_dense(options, work, points, residuals, out.values, out.points,
            wanted(out.weights, {atoms.count, atoms.outputs}, "the weights' gradients"),
@@ -63,6 +48,23 @@ void run(const AtomSet& atoms, const Polynomial* polynomial, const View<const T>
 }
 
 }  // namespace
+
+template <class T>
+void run_network(const AtomSet& atoms, const Polynomial* polynomial, const AtomRequest<T>& request,
+                 Placement where) {
+  run_atoms(atoms, request, where);
+  if (!polynomial) return;
+  polynomial->run<T>({.points = request.points,
+                      .point_count = request.point_count,
+                      .residuals = request.residuals,
+                      .adds = true,
+                      .values = request.values,
+                      .gradients = request.point_gradients},
+                     where);
+}
+
+template void run_network(const AtomSet&, const Polynomial*, const AtomRequest<float>&, Placement);
+template void run_network(const AtomSet&, const Polynomial*, const AtomRequest<double>&, Placement);
 
 Network::Network(NetworkParts parts) : output_axis_(parts.output_axis || parts.outputs > 1) {
   require(parts.outputs >= 1, "weights must have a shape with at least one column, got ",

@@ -50,7 +50,7 @@ _SHARED_DOCS = """
     ----------
     network_ : Network
         The fitted function of the raw features.
-    rank_, lam_, ridge_ : number
+    rank_, lam_, ridge_
         What was chosen. Where networks differ in λ and ridge, these are those of the main part.
     feature_importances_ : (d,)
         Each standardised feature's share of the mean squared gradient on the training rows.

@@ -93,7 +93,7 @@ class Problem:
         memory, n, q = self.memory, given.size, slopes.shape[1]
         sums = memory.empty((n * (q + self.green.rank * (self.dim + 1)),))
         arrays = map(memory.native, (points, slopes.astype(points.dtype, order="C"), sums))
-        given.differentiate(next(arrays), next(arrays), next(arrays), memory.placement)
+        given.differentiate(next(arrays), next(arrays), next(arrays), memory.placement, None)
         sums = memory.down(sums)
         return given.pull_back(sums), sums[: n * q].reshape(n, q)
 

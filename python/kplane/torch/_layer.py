@@ -7,12 +7,15 @@ import numpy as np
 import torch
 
 from .. import _core
-from .._arguments import as_float64, as_integer
+from .._arguments import FLOAT64, as_float64, as_integer
 from .._frames import sample_stiefel
 from .._network import Network
 from .._operators import Green
+from .._places import locate
 from .._polynomial import Polynomial
-from ._transform import as_real, readable
+from .._shapes import read_points
+from ._threads import on_torch_threads
+from ._transform import as_real, as_tensor, readable
 
 
 class KPlaneLayer(torch.nn.Module):
@@ -106,7 +109,8 @@ class KPlaneLayer(torch.nn.Module):
 
     def to_network(self) -> Network:
         """Return the same function as a `Network`."""
-        return self._assemble(self.planes, self.weights, self.coefficients)[1]
+        native = self._assemble(self.planes, self.weights, self.coefficients)
+        return Network._wrap(native.network(self.out_features is not None))
 
     @classmethod
     def from_network(
@@ -134,60 +138,62 @@ class KPlaneLayer(torch.nn.Module):
             f"out_features={self.out_features}, degree={self.degree}"
         )
 
-    def _assemble(self, *parameters: torch.Tensor) -> tuple[_core.FreeAtoms, Network]:
+    def _assemble(self, *parameters: torch.Tensor) -> _core.FreeAtoms:
         planes, weights, coefficients, units = (
-            as_float64(readable(as_real(tensor)), "the layer's parameters")
-            for tensor in (*parameters, self.units)
+            as_real(tensor).numpy(force=True) for tensor in (*parameters, self.units)
         )
-        columns = weights.reshape(self.width, self.out_features or 1)
+        sizes = self.out_features or 1, self.degree
         try:
-            free = _core.FreeAtoms(self.green._native, planes, columns)
+            return _core.FreeAtoms(self.green._native, planes, weights, *sizes, coefficients, units)
         except ValueError as error:
             message = "the layer's parameters must be finite, and each plane have independent rows"
             raise ValueError(message) from error
-        skip = None
-        if self.degree >= 0:
-            skip = Polynomial(
-                self.in_features, self.degree, coefficients, centre=units[2], scale=units[3]
-            )
-        rows = free.planes()
-        frames, offsets = rows[..., :-1], rows[..., -1]
-        return free, Network(
-            self.green, frames, offsets, weights, skip, shift=units[0], scale=units[1]
-        )
 
 
 class _Sum(torch.autograd.Function):
-    """Like PyTorch's own layers, it passes NaN in the data on."""
+    """Like PyTorch's own layers, it passes NaN in the data on.
+
+    It calls the core directly, since on a small batch `Network`'s checks would take most of a step.
+    """
 
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, *rest: Any) -> Any:
-        *parameters, layer = rest
-        ctx.free, ctx.network = layer._assemble(*parameters)
-        ctx.save_for_backward(x, *parameters)
-        return torch.as_tensor(ctx.network(readable(x), check_finite=False))
+        planes, weights, coefficients, layer = rest
+        ctx.save_for_backward(x, planes, weights, coefficients)
+        place = locate(given := readable(x))
+        points = read_points(place, given, layer.in_features)
+        values = place.target(points.shape[:-1] + weights.shape[1:], points.dtype, None)
+        with on_torch_threads():
+            ctx.native = layer._assemble(planes, weights, coefficients)
+            ctx.native.evaluate(points, values, place.native)
+        return as_tensor(place.deliver(values, None))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: torch.Tensor) -> Any:
         x, planes, weights, coefficients = ctx.saved_tensors
-        network, points = ctx.network, readable(x)
-        back = network.backward(
-            points, readable(gradient), points=ctx.needs_input_grad[0], check_finite=False
-        )
-        sums = [as_float64(part, "a gradient").ravel() for part in back[1:4]]
-        of_planes = torch.from_numpy(ctx.free.pull_back(np.concatenate(sums))).to(planes)
-        of_coefficients = None
-        if network.polynomial is not None and ctx.needs_input_grad[3]:
-            basis = torch.as_tensor(network.polynomial.basis(points, check_finite=False))
-            of_coefficients = torch.tensordot(basis, gradient, [[*range(x.ndim - 1)]] * 2).to(
-                coefficients
-            )
-        of_points = None if back.points is None else torch.as_tensor(back.points)
+        native, place = ctx.native, locate(given := readable(x))
+        points, seeds = place.read(given, "x"), place.read(readable(gradient), "the gradient")
+        sums = place.target((weights.numel() + planes.numel(),), FLOAT64, None)
+        slopes = place.target(points.shape, points.dtype, None) if ctx.needs_input_grad[0] else None
+        with on_torch_threads():
+            native.differentiate(points, seeds, sums, place.native, slopes)
+            totals = as_float64(place.deliver(sums, None), "the gradients")
+            of_planes = native.pull_back(totals)
+            if skip := native.polynomial:
+                basis = place.target(
+                    (math.prod(x.shape[:-1]), len(coefficients)), points.dtype, None
+                )
+                skip.basis(points, basis, False, place.native)
+        of_weights, of_coefficients = totals[: weights.numel()].reshape(weights.shape), None
+        if skip:
+            monomials = as_tensor(place.deliver(basis, None))
+            of_coefficients = monomials.T @ gradient.reshape(len(monomials), *weights.shape[1:])
+        # Autograd rounds each of these to its parameter's precision.
         return (
-            of_points,
-            of_planes,
-            torch.as_tensor(back.weights).to(weights),
-            of_coefficients,
+            None if slopes is None else as_tensor(place.deliver(slopes, None)),
+            torch.from_numpy(of_planes).to(planes.device),
+            torch.from_numpy(of_weights).to(planes.device),
+            of_coefficients.to(planes.device) if of_coefficients is not None else None,
             None,
         )

@@ -8,6 +8,7 @@ from .._calls import TRANSPOSES, Call, sides_of
 from .._places import CallOptions
 from .._shapes import batch_shape
 from .._transform import PLANS, KPlaneTransform
+from ._threads import on_torch_threads
 
 # A compiled graph names its operators, and may outlive every other reference to them.
 _compiled: dict[str, KPlaneTransform] = {}
@@ -25,6 +26,10 @@ def readable(tensor: torch.Tensor) -> Any:
     return tensor.detach() if tensor.is_cuda else tensor.numpy(force=tensor.is_cpu)
 
 
+def as_tensor(result: Any) -> torch.Tensor:
+    return result if isinstance(result, torch.Tensor) else torch.from_numpy(result)
+
+
 def apply(op: KPlaneTransform, call: Call, tensor: torch.Tensor, options: CallOptions) -> Any:
     tensor = as_real(tensor)
     recorded = tensor.requires_grad and torch.is_grad_enabled()
@@ -37,7 +42,8 @@ def apply(op: KPlaneTransform, call: Call, tensor: torch.Tensor, options: CallOp
 
 
 def _run(op: KPlaneTransform, call: Call, tensor: torch.Tensor, options: CallOptions) -> Any:
-    return torch.as_tensor(op._apply(call, readable(tensor), options))
+    with on_torch_threads():
+        return as_tensor(op._apply(call, readable(tensor), options))
 
 
 def _transposed(op: KPlaneTransform, call: Call, gradient: torch.Tensor, device: Any) -> Any:
