@@ -2,7 +2,7 @@
 
 An inline function that several objects define is linked once. If the copy that wins was compiled
 for AVX2 or AVX-512, narrower code calls it and crashes on an older processor. So in the linked
-binary, a function that holds wide instructions must be defined by no narrower object.
+binaries, a function that holds wide instructions must be defined by no narrower object.
 """
 
 import argparse
@@ -36,9 +36,10 @@ def main() -> None:
         AVX2: shared_symbols([path for path in objects if "kplane_avx" not in str(path)]),
         AVX512: shared_symbols([path for path in objects if "kplane_avx512" not in str(path)]),
     }
-    listing = output(
-        "objdump", "-d", "--no-show-raw-insn", next((build / "cpp").rglob("_core*.so"))
+    (extension,), (library,) = (
+        (build / "cpp").rglob(name) for name in ("_core*.so", "libkplane.so")
     )
+    listing = output("objdump", "-d", "--no-show-raw-insn", extension, library)
     functions = re.findall(r"^\w+ <(\S+)>:\n((?:.+\n)+)", listing, re.MULTILINE)
     wide = [(name, isa) for name, code in functions for isa in narrower_than if isa.search(code)]
     if not wide:

@@ -62,7 +62,7 @@ kplane_status create(Handle** handle, const kplane_options* options, const Make&
   if (handle) *handle = nullptr;
   return run(options, [&](RunOptions /*unused*/) {
     Handle*& target = given(handle, "the place for the handle");
-    target = new Handle{make()};
+    target = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): `run` catches
   });
 }
 

@@ -50,8 +50,12 @@ _SHARED_DOCS = """
     ----------
     network_ : Network
         The fitted function of the raw features.
-    rank_, lam_, ridge_
-        What was chosen. Where networks differ in λ and ridge, these are those of the main part.
+    rank_ : int
+        The rank that was chosen.
+    lam_ : float
+        The λ that was chosen. Where networks differ in it, that of the main part.
+    ridge_ : float
+        The ridge, likewise.
     feature_importances_ : (d,)
         Each standardised feature's share of the mean squared gradient on the training rows.
     subspace_ : (k, d)
