@@ -151,7 +151,7 @@ def test_bad_calls_are_named(rng, library):
 
 def test_the_page_on_the_gpu_runs():
     names = run_page(DOCS / "gpu.md")
-    assert error(names["on_host"], names["views"].get()) < 0.1
+    assert error(names["on_host"], names["op"](names["images"].get())) < 1e-4
 
 
 def test_show_config_lists_the_gpu(capsys):
