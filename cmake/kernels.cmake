@@ -11,11 +11,13 @@ set(KPLANE_FLAGS_avx512 ${KPLANE_FLAGS_avx2} -mavx512f -mavx512cd -mavx512dq -ma
 
 # Makes the objects kplane_<isa> for each instruction set.
 function(kplane_compile_kernels)
+  # A source's options come last. With clang, the target's -fno-fast-math would undo this one.
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
   foreach(isa IN LISTS KPLANE_ISAS)
     add_library(kplane_${isa} OBJECT ${ARGN})
     target_link_libraries(kplane_${isa} PRIVATE kplane_internal)
     target_compile_definitions(kplane_${isa} PRIVATE KPLANE_ISA=${isa})
-    target_compile_options(kplane_${isa} PRIVATE ${KPLANE_FLAGS_${isa}} -ffp-contract=fast)
+    target_compile_options(kplane_${isa} PRIVATE ${KPLANE_FLAGS_${isa}})
   endforeach()
 endfunction()
 

@@ -12,85 +12,36 @@
 namespace kplane {
 namespace {
 
-using math::KaiserBessel;
-
 constexpr int kMinTaps = 3;
-constexpr std::array kOversampling{1.25, 1.3,  1.35, 1.4,  1.5, 1.56, 1.65,
-                                   1.75, 1.87, 2.0,  2.25, 2.5, 3.0};
+constexpr std::array kOversampling{1.25, 1.3, 1.35, 1.4, 1.5, 1.56, 1.65, 1.75,
+                                   1.87, 2.0, 2.25, 2.5, 3.0, 3.5,  4.0,  5.0};
 
-/// How a window does on white noise, along one axis.
-struct Quality {
-  KaiserBessel window;
-  double oversampling;
-  double aliasing;       // relative L2 error
-  double amplification;  // of rounding errors
+struct Quality : WindowQuality {
+  GriddingWindow window;
 };
 
-Quality assess(int width, double oversampling) {
-  constexpr int kSamples = 16, kAliases = 3;
-  const auto window = KaiserBessel::tuned(width, oversampling);
-  double aliasing = 0, gain = 0, energy = 0;
-  for (int i = 0; i < kSamples; ++i) {
-    // The error is greatest at the edge, so the nodes crowd there.
-    const double u = (i + 0.5) / kSamples, weight = 2 * u / kSamples;
-    const double position = (1 - u * u) / (2 * oversampling);
-    const double wanted = window.spectrum(position);
-    for (int j = -kAliases; j <= kAliases; ++j) {
-      const double ratio = j ? window.spectrum(position + j) / wanted : 0;
-      // The outermost aliases stand in for the rest of a tail that falls as 1 / j².
-      aliasing += weight * ratio * ratio * (std::abs(j) == kAliases ? kAliases + 0.5 : 1);
-    }
-    gain += weight / (wanted * wanted);
-    energy += weight * wanted * wanted / oversampling;
+/// The windows of one oversampling that have about this error. Each is assessed when first needed.
+std::vector<const Quality*> windows_near(std::size_t oversampling, int widest, double tol) {
+  static const std::array<std::array<Lazy<Quality>, kMaxTaps<double> + 1>, kOversampling.size()>
+      table;
+  std::vector<const Quality*> found;
+  for (int width = kMinTaps; width <= widest && found.size() < 3; ++width) {
+    const GriddingWindow window{width, kOversampling[oversampling]};
+    const Quality& quality =
+        table[oversampling][width].get([&] { return Quality{assess(window), window}; });
+    if (quality.aliasing < tol) found.push_back(&quality);
+    if (quality.aliasing < tol / 30) break;
   }
-  return {window, oversampling, std::sqrt(aliasing), std::sqrt(gain * energy)};
+  return found;
 }
 
-/// Every width and oversampling, in that order.
-const std::vector<Quality>& qualities() {
-  static const Lazy<std::vector<Quality>> table;
-  return table.get([] {
-    std::vector<Quality> all;
-    for (int width = kMinTaps; width <= kMaxTaps<double>; ++width) {
-      for (double oversampling : kOversampling) all.push_back(assess(width, oversampling));
-    }
-    return all;
-  });
-}
-
-/// Interpolates each tap at Chebyshev nodes, and drops the terms that are below `precision`.
 template <class T>
-TapPolynomials<T> fit_taps(KaiserBessel window, double precision) {
-  const int width = window.width, nodes = std::min(width + 6, kMaxTapTerms);
-  double series[kMaxTapTerms][kMaxTaps<T>] = {};
-  for (int i = 0; i < nodes; ++i) {
-    const double z = std::cos(math::kPi * (i + 0.5) / nodes);
-    for (int tap = 0; tap < width; ++tap) {
-      const double value = window(math::tap_distance(width, tap, (z + 1) / 2)) * 2 / nodes;
-      double chebyshev = 1, before = z;
-      for (int n = 0; n < nodes; ++n) {
-        series[n][tap] += value * (n ? chebyshev : 0.5);
-        before = std::exchange(chebyshev, 2 * z * chebyshev - before);
-      }
-    }
-  }
-  int terms = nodes;
-  const auto small = [&](double coefficient) { return std::abs(coefficient) < precision; };
-  while (terms > 2 && std::ranges::all_of(series[terms - 1], small)) --terms;
-
-  double powers[kMaxTapTerms][kMaxTapTerms] = {{1}, {0, 1}};  // of z, in each Chebyshev polynomial
-  for (int n = 2; n < terms; ++n) {
-    for (int p = 0; p <= n; ++p)
-      powers[n][p] = (p ? 2 * powers[n - 1][p - 1] : 0) - powers[n - 2][p];
-  }
+TapPolynomials<T> fit_taps(GriddingWindow window, double precision) {
+  const std::vector<double> exact = tap_polynomials(window, precision);
+  const int terms = int(exact.size()) / window.width;
   std::vector<T> coefficients(terms * kMaxTaps<T>);
-  for (int p = 0; p < terms; ++p) {
-    for (int tap = 0; tap < width; ++tap) {
-      double sum = 0;
-      for (int n = terms - 1; n >= p; --n) sum += series[n][tap] * powers[n][p];
-      coefficients[(terms - 1 - p) * kMaxTaps<T> + tap] = T(sum);
-    }
-  }
+  for (int p = 0; p < terms; ++p)
+    std::copy_n(&exact[p * window.width], window.width, &coefficients[p * kMaxTaps<T>]);
   return {window, terms, std::move(coefficients)};
 }
 
@@ -98,11 +49,20 @@ TapPolynomials<T> fit_taps(KaiserBessel window, double precision) {
 struct Candidate {
   const Quality* quality;
   PerAxis<Index> periods;
+
+  /// The square of the error along an axis. An even number of samples may have one at the very edge
+  /// of the window's range, which on a short axis counts for much.
+  double error_square(int axis, Index samples) const {
+    const double reach = quality->window.oversampling * double(samples) / double(periods[axis]);
+    const double edge = samples % 2 == 0 && reach > 0.96 ? quality->at_edge : 0;
+    return quality->aliasing * quality->aliasing + edge * edge / double(2 * samples);
+  }
 };
 
 /// A rough count of processor cycles, fitted to measurements of the CPU kernels.
 template <class T>
-double cost(const Candidate& outer, const Candidate& last, int dims, double points) {
+double cost(const Candidate& outer, const Candidate& last, int dims, double samples,
+            double points) {
   const int width = outer.quality->window.width, row = last.quality->window.width;
   double cells = double(last.periods[dims - 1] + padded_taps<T>(row));
   for (int j = 0; j < dims - 1; ++j)
@@ -110,7 +70,9 @@ double cost(const Candidate& outer, const Candidate& last, int dims, double poin
   const double cell_cost = (cells * sizeof(T) < 4e6 ? 1.0 : 1.5) * sizeof(T);
   const double registers = row * sizeof(T) <= 16 ? 0.7 : padded_taps<T>(row) * sizeof(T) / 32.0;
   const double rows = std::pow(width, dims - 1);
-  return cells * cell_cost + points * registers * (1.5 * rows + row);
+  // Speed is not worth a grid that is large, and far larger than the job's own arrays.
+  const double excess = cells * sizeof(T) > 5e7 && cells > 4 * (samples + points) ? 10 : 1;
+  return excess * cells * cell_cost + points * registers * (1.5 * rows + row);
 }
 
 }  // namespace
@@ -120,41 +82,36 @@ Gridding<T> choose_gridding(const PerAxis<Index>& shape, int dims, double points
   constexpr double kRounding = 2 * std::numeric_limits<T>::epsilon();
   tol = std::clamp(tol, 4 * kRounding, 0.03);
 
-  std::array<PerAxis<Index>, kOversampling.size()> periods{};
-  for (std::size_t i = 0; i < periods.size(); ++i) {
-    for (int j = 0; j < dims; ++j) {
-      periods[i][j] =
-          cheapest_length(Index(std::ceil(kOversampling[i] * double(shape[j]))), j == 0, 12);
-    }
-  }
   std::vector<Candidate> candidates;
-  for (std::size_t i = 0; i < qualities().size(); ++i) {
-    const Quality& quality = qualities()[i];
-    if (quality.window.width <= kMaxTaps<T> && quality.aliasing < tol &&
-        quality.aliasing > tol / 300) {
-      candidates.push_back({&quality, periods[i % periods.size()]});
-    }
+  for (std::size_t i = 0; i < kOversampling.size(); ++i) {
+    PerAxis<Index> periods{};
+    for (int j = 0; j < dims; ++j)
+      periods[j] =
+          cheapest_length(Index(std::ceil(kOversampling[i] * double(shape[j]))), j == 0, 12);
+    for (const Quality* quality : windows_near(i, kMaxTaps<T>, tol))
+      candidates.push_back({quality, periods});
   }
 
   // The cheapest pair that keeps the tolerance or, where rounding errors leave none, the nearest.
   std::optional<std::pair<double, double>> best;
   const Candidate *outer = nullptr, *last = nullptr;
-  double amplification = 1;
   for (const Candidate& first : candidates) {
     const double outer_gain = std::pow(first.quality->amplification, dims - 1);
-    const double outer_square = (dims - 1) * first.quality->aliasing * first.quality->aliasing;
+    double outer_square = 0;
+    for (int j = 0; j < dims - 1; ++j) outer_square += first.error_square(j, shape[j]);
     for (const Candidate& second : candidates) {
       const double gain = outer_gain * second.quality->amplification;
-      const double square = outer_square + second.quality->aliasing * second.quality->aliasing +
+      const double square = outer_square + second.error_square(dims - 1, shape[dims - 1]) +
                             kRounding * gain * kRounding * gain;
       const double excess = std::max(square, tol * tol);
       if (best && excess > best->first) continue;
-      const std::pair score{excess, cost<T>(first, second, dims, points)};
+      const std::pair score{excess,
+                            cost<T>(first, second, dims, product<double>(shape, dims), points)};
       if (best && score >= *best) continue;
-      best = score, outer = &first, last = &second, amplification = gain;
+      best = score, outer = &first, last = &second;
     }
   }
-  const double precision = std::max(tol / (30 * dims * amplification), kRounding / 8);
+  const double precision = tol / (3 * std::sqrt(dims));
   Gridding<T> gridding{dims, outer->periods, fit_taps<T>(outer->quality->window, precision),
                        fit_taps<T>(last->quality->window, precision)};
   gridding.periods[dims - 1] = last->periods[dims - 1];

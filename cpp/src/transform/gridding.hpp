@@ -5,6 +5,7 @@
 
 #include "math/gridding_window.hpp"
 #include "support/axes.hpp"
+#include "transform/tap_fit.hpp"
 
 namespace kplane {
 
@@ -12,12 +13,10 @@ namespace kplane {
 template <class T>
 constexpr int kMaxTaps = 2 * sizeof(T);
 
-constexpr int kMaxTapTerms = 24;
-
 /// A window in the form that kernels evaluate: one polynomial for each tap.
 template <class T>
 struct TapPolynomials {
-  math::KaiserBessel window;
+  GriddingWindow window;
   int terms;
   std::vector<T> coefficients;  // terms × kMaxTaps, highest power first, zero for unused taps
 };

@@ -4,6 +4,8 @@
 // The weights of the outer axes are computed with a point in each lane, and broadcast.
 #pragma once
 
+#include <bit>
+
 #include "cpu/kernels/vectors.hpp"
 #include "transform/gridding.hpp"
 
@@ -42,6 +44,10 @@ class alignas(64) Stencils {
   void prepare(int count) {
     count_ = count;
     const int padded = (count + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
+    // Doubles near this have steps of 1, so a sum's bits hold its offset, which needs no
+    // conversion.
+    constexpr double kIntegers = 0x1.8p52;
+    constexpr auto kBits = std::bit_cast<Index>(kIntegers);
     double offsets[kPitch];
     for (int j = 0; j < dims_; ++j) {
       store(positions[j] + count, Vec<double>{});
@@ -50,14 +56,16 @@ class alignas(64) Stencils {
       for (int i = 0; i < padded; i += kLanes<double>) {
         const auto position = Batch<double>::load_aligned(positions[j] + i);
         const auto cell = xsimd::floor(position);
-        const auto earlier = j ? Batch<double>::load_unaligned(offsets + i) : Batch<double>(0);
+        const auto earlier =
+            j ? Batch<double>::load_unaligned(offsets + i) : Batch<double>(kIntegers);
         (earlier + cell * stride).store_unaligned(offsets + i);
         const auto variable = Vec<double>(math::tap_variable(position - cell).data);
         store(variables_ + i, __builtin_convertvector(variable, Vec<T, kLanes<double>>));
       }
       if (j < dims_ - 1) weigh_outer(outer_[j], padded);
     }
-    for (int i = 0; i < padded; ++i) offsets_[i] = Index(offsets[i]);
+    for (int i = 0; i < padded; i += kLanes<double>)
+      store(offsets_ + i, load<Vec<Index, kLanes<double>>>(offsets + i) - kBits);
     (this->*weigh_rows_)();
   }
 
@@ -116,18 +124,15 @@ class alignas(64) Stencils {
     }
     weigh_rows_ = &Stencils::weigh_rows<RowOf<kTaps>>;
     if (dims_ == 1) return use<kTaps, 0, 0>();
-    if constexpr (kParts == 2) {
-      if (dims_ == 2) return choose_width<kTaps, 1>();
-      if (dims_ == 3) return choose_width<kTaps, 2>();
-    } else if (dims_ == 2) {
-      return use<kTaps, 1, 0>();
-    }
-    use<kTaps, kAnyDepth, 0>();
+    if (dims_ == 2) return choose_width<kTaps, 1>();
+    if (dims_ == 3) return choose_width<kTaps, 2>();
+    choose_width<kTaps, kAnyDepth>();
   }
 
-  template <int kTaps, int kDepth, int kWidth = 4>
+  /// Loops over the outer taps are unrolled for the widths that usually go with such a row.
+  template <int kTaps, int kDepth, int kWidth = (kTaps < 8 ? 3 : kTaps - 4)>
   void choose_width() {
-    if constexpr (kWidth > 6) {
+    if constexpr (kParts == 1 || kWidth > kTaps + 1 || kWidth > (kDepth == kAnyDepth ? 5 : 7)) {
       use<kTaps, kDepth, 0>();
     } else {
       width_ == kWidth ? use<kTaps, kDepth, kWidth>() : choose_width<kTaps, kDepth, kWidth + 1>();
@@ -202,7 +207,7 @@ class alignas(64) Stencils {
     if constexpr (kDepth == 0) {
       return R::at(corner);
     } else if constexpr (kDepth == kAnyDepth) {
-      return sum_deep<R>(corner, axis, point);
+      return sum_deep<R, kWidth>(corner, axis, point);
     } else {
       const Index stride = strides_[axis];
       R sum = sum_rows<R, kDepth - 1, kWidth>(corner, axis + 1, point) * outer_[axis][0][point];
@@ -215,12 +220,13 @@ class alignas(64) Stencils {
     }
   }
 
-  template <class R>
+  template <class R, int kWidth>
   R sum_deep(const T* corner, int axis, int point) const {
-    if (axis == dims_ - 3) return sum_rows<R, 2, 0>(corner, axis, point);
     R sum{};
     for (int tap = 0; tap < width_; ++tap, corner += strides_[axis]) {
-      sum = sum + sum_deep<R>(corner, axis + 1, point) * outer_[axis][tap][point];
+      const R inner = axis == dims_ - 4 ? sum_rows<R, 2, kWidth>(corner, axis + 1, point)
+                                        : sum_deep<R, kWidth>(corner, axis + 1, point);
+      sum = sum + inner * outer_[axis][tap][point];
     }
     return sum;
   }
@@ -231,7 +237,7 @@ class alignas(64) Stencils {
     if constexpr (kDepth == 0) {
       (R::at(corner) + row).put(corner);
     } else if constexpr (kDepth == kAnyDepth) {
-      add_deep(row, corner, axis, point);
+      add_deep<R, kWidth>(row, corner, axis, point);
     } else {
       const Index stride = strides_[axis];
       for_taps<kWidth, 0>([&](int tap) __attribute__((always_inline)) {
@@ -241,11 +247,12 @@ class alignas(64) Stencils {
     }
   }
 
-  template <class R>
+  template <class R, int kWidth>
   void add_deep(const R& row, T* corner, int axis, int point) const {
-    if (axis == dims_ - 3) return add_rows<R, 2, 0>(row, corner, axis, point);
     for (int tap = 0; tap < width_; ++tap, corner += strides_[axis]) {
-      add_deep(row * outer_[axis][tap][point], corner, axis + 1, point);
+      const R scaled = row * outer_[axis][tap][point];
+      axis == dims_ - 4 ? add_rows<R, 2, kWidth>(scaled, corner, axis + 1, point)
+                        : add_deep<R, kWidth>(scaled, corner, axis + 1, point);
     }
   }
 
