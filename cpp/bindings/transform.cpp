@@ -49,10 +49,12 @@ void bind_transform(py::module_& module) {
                        std::vector<Index> detector_shape, Values detector_spacing,
                        Values detector_offset, Values weights, double tol, bool direct,
                        bool orthonormal) {
-        return Transform({std::move(shape), rank, to_vector(frames), to_vector(spacing),
-                          std::move(detector_shape), to_vector(detector_spacing),
-                          to_vector(detector_offset), to_vector(weights), tol,
-                          direct ? Method::direct : Method::fourier, orthonormal});
+        return run_native([&] {
+          return Transform({std::move(shape), rank, to_vector(frames), to_vector(spacing),
+                            std::move(detector_shape), to_vector(detector_spacing),
+                            to_vector(detector_offset), to_vector(weights), tol,
+                            direct ? Method::direct : Method::fourier, orthonormal});
+        });
       }))
       .def("frames", [](Op op) { return to_array(op.spec().frames); })
       .def("spacing", [](Op op) { return op.spec().spacing; })

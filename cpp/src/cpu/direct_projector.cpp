@@ -58,10 +58,9 @@ class LineSweep : Pass<T> {
       T* sums = static_cast<T*>(thread_scratch(pitch * sizeof(T)));
       for (Index i = begin; i < end; ++i) std::fill_n(this->samples_of(group[i]), samples_, 0);
       for (Index first = 0; first < layout.count; first += tile) {
-        interruptibly([&] {
-          for (Index i = begin; i < end; ++i)
-            add_tile(group[i], first, std::min(tile, layout.count - first), sums);
-        });
+        for (Index i = begin; i < end; ++i)
+          add_tile(group[i], first, std::min(tile, layout.count - first), sums);
+        look_for_interruption();
       }
     });
   }
@@ -148,9 +147,10 @@ class SliceSweep : Pass<T> {
                   end = std::min(lines_, begin + block);
       for (Index line = begin; line < end; ++line)
         std::fill_n(line_at(view, unravel(line, geometry.detector_shape, last_)), length_, 0);
-      for (Index slice = 0; slice < layout.count; ++slice)
-        interruptibly(
-            [&] { cross(Direction::forward, view, slice, begin, end, 0, layout.shape[0] - 1); });
+      for (Index slice = 0; slice < layout.count; ++slice) {
+        cross(Direction::forward, view, slice, begin, end, 0, layout.shape[0] - 1);
+        look_for_interruption();
+      }
     });
   }
 
@@ -166,10 +166,9 @@ class SliceSweep : Pass<T> {
       parallel_for(layout.count * own, [&](Index task) {
         const Index low = (2 * (task % own) + parity) * thickness;
         for (Index view : group) {
-          interruptibly([&] {
-            cross(Direction::transposed, view, task / own, 0, lines_, low,
-                  std::min(cells, low + thickness));
-          });
+          cross(Direction::transposed, view, task / own, 0, lines_, low,
+                std::min(cells, low + thickness));
+          look_for_interruption();
         }
       });
     }

@@ -47,6 +47,7 @@ void poll_interrupt() {
   const auto now = Clock::now();
   if (now - state.last_check < kInterruptInterval) return;
   state.last_check = now;
+  const ScratchAside aside;  // a signal handler may make a call of its own
   state.check_interrupt();
 }
 
@@ -219,6 +220,11 @@ InterruptScope::InterruptScope(void (*check)())
 
 InterruptScope::~InterruptScope() { this_thread.check_interrupt = outer_; }
 
+void cpu::look_for_interruption() {
+  if (this_thread.job && this_thread.job->failed) throw Cancelled();
+  poll_interrupt();
+}
+
 int cpu::available_threads() {
   if (this_thread.job) return 1;
   const Executor* executor = lent().executor;
@@ -228,11 +234,9 @@ int cpu::available_threads() {
 void cpu::detail::run_tasks(Index count, void (*run)(const void*, Index), const void* task) {
   const int threads = int(std::min<Index>(available_threads(), count));
   if (threads <= 1) {
-    const Job* outer = this_thread.job;
     for (Index i = 0; i < count; ++i) {
-      if (outer && outer->failed) throw Cancelled();
       run(task, i);
-      poll_interrupt();
+      look_for_interruption();
     }
     return;
   }

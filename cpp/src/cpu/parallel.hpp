@@ -33,11 +33,9 @@ void parallel_blocks(Index count, Index block, const Task& task) {
                [&](Index i) { task(i * block, std::min(count, (i + 1) * block)); });
 }
 
-/// Runs `work` on this thread, and then looks for an interruption.
-template <class Work>
-void interruptibly(const Work& work) {
-  parallel_for(1, [&](Index) { work(); });
-}
+/// For long stretches of work between tasks, or within one. It throws if the call is interrupted,
+/// or if the loop that it is in has failed.
+void look_for_interruption();
 
 /// How many threads a loop started here would use: 1 inside a task.
 int available_threads();

@@ -1,7 +1,7 @@
 #include "cpu/projector.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <functional>
 
 #include "cpu/parallel.hpp"
 #include "support/workspace.hpp"
@@ -18,6 +18,17 @@ constexpr Index kMostMembers = 4;
 constexpr double kPrivateBytes = 24e6;
 constexpr double kGroupBytes = 3e6;
 
+/// A small spectrum stays in cache whole, and tiles would only cut its lines short. Its views are
+/// shared out in slabs instead, if they have the work to pay for the adjoint's copy for each slab.
+template <class T>
+Index count_slabs(const SlicePlan<T>& plan) {
+  constexpr double kMostBytes = 16e6, kFewest = 4, kMost = 16;
+  const auto cells = double(plan.grid.size), views = double(plan.views);
+  const double slabs = std::min({kMost, views, 1.5 * views * double(plan.view.size) / cells,
+                                 kMostBytes / (2 * cells * sizeof(T))});
+  return slabs < kFewest ? 1 : slabs < 8 ? 4 : slabs < kMost ? 8 : Index(kMost);
+}
+
 /// The views are cut into equal chunks whose slices take at most twice the memory of the spectrum.
 template <class T>
 Index views_per_chunk(const SlicePlan<T>& plan) {
@@ -30,18 +41,22 @@ Index views_per_chunk(const SlicePlan<T>& plan) {
 template <class T>
 Projector<T>::Projector(const Geometry& geometry, double tol)
     : plan_(geometry, tol),
-      tiling_(plan_),
+      slabs_(count_slabs(plan_)),
+      tiling_(plan_, slabs_ > 1),
       grid_fft_(plan_.grid, plan_.corrections),
       view_fft_(plan_.view),
-      chunk_(views_per_chunk(plan_)),
-      work_size_(2 * (round_up(plan_.grid.size, 8) + round_up(chunk_ * plan_.view.size, 8))) {
-  require_memory(double(work_size_) * sizeof(T), "the padded Fourier grid for this shape");
+      chunk_(slabs_ > 1 ? std::min(view_fft_.items_per_task(), ceil_div(plan_.views, slabs_))
+                        : views_per_chunk(plan_)),
+      spectrum_size_(2 * round_up(plan_.grid.size, 8)),
+      slices_size_(2 * round_up(chunk_ * plan_.view.size, 8)) {
+  require_memory(double(spectrum_size_ + slices_size_) * sizeof(T),
+                 "the padded Fourier grid for this shape");
 }
 
 template <class T>
 void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
                        const ViewStage<T>& stage) const {
-  const double bytes = double(work_size_) * sizeof(T);
+  const double bytes = double(spectrum_size_ + slices_size_) * sizeof(T);
   const Index members = std::clamp<Index>(
       std::min(Index(kGroupBytes / bytes), count / available_threads()), 1, kMostMembers);
   const auto task = [&](Index begin, Index end) {
@@ -49,46 +64,61 @@ void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
     for (Index i = begin; i < end; ++i) items[i - begin] = item(i);
     run_group(direction, {items, std::size_t(end - begin)}, stage);
   };
-  if (bytes <= kPrivateBytes) return share_out(count, members, bytes > kGroupBytes, task);
+  if (bytes <= kPrivateBytes)
+    return share_out(count, members, bytes > kGroupBytes || slabs_ > 1, task);
   for (Index i = 0; i < count; ++i) task(i, i + 1);
 }
 
 template <class T>
 void Projector<T>::run_group(Direction direction, std::span<const Item<T>> items,
                              const ViewStage<T>& stage) const {
-  const Group group{std::ssize(items), work_size_};
-  const Scratch<T> scratch(group.members * work_size_);
-  T* spectrum = scratch.data();
-  T* values = spectrum + 2 * round_up(plan_.grid.size, 8);
   const bool forward = direction == Direction::forward;
+  const Index members = std::ssize(items), size = members * spectrum_size_;
+  const auto [first, count] = stage.views;
+  const Index slab = forward && slabs_ > 1 ? chunk_ : ceil_div(count, slabs_);
+  const Index copies = forward ? 1 : ceil_div(count, slab);
+  const Scratch<T> scratch(copies * size);
+  T* spectra = scratch.data();
 
-  for (Index i = 0; i < group.members; ++i) {
-    T* own = spectrum + i * work_size_;
-    if (forward) {
-      grid_fft_.analyze(items[i].volume, own, 1);
-    } else {
-      parallel_blocks(2 * plan_.grid.size, Index{1} << 16, [&](Index begin, Index end) {
-        std::memset(own + begin, 0, (end - begin) * sizeof(T));
-      });
-    }
-  }
-  const Index last = stage.views.first + stage.views.count;
-  for (Index first = stage.views.first; first < last; first += chunk_) {
-    const Slices<T> slices{plan_, tiling_, first, std::min(first + chunk_, last), values};
+  for (Index i = 0; i < members && forward; ++i)
+    grid_fft_.analyze(items[i].volume, spectra + i * spectrum_size_, 1);
+  parallel_blocks(count, slab, [&](Index begin, Index end) {
+    T* own = spectra + (forward ? 0 : begin / slab * size);
+    run_views(direction, items, stage, own, {first + begin, end - begin});
+  });
+  if (forward) return;
+  parallel_blocks(copies > 1 ? size : 0, 4096, [&](Index begin, Index end) {
+    for (const T* copy = spectra + size; copy < spectra + copies * size; copy += size)
+      std::transform(spectra + begin, spectra + end, copy + begin, spectra + begin, std::plus());
+  });
+  for (Index i = 0; i < members; ++i)
+    grid_fft_.synthesize(spectra + i * spectrum_size_, items[i].volume, 1);
+}
+
+template <class T>
+void Projector<T>::run_views(Direction direction, std::span<const Item<T>> items,
+                             const ViewStage<T>& stage, T* spectra,
+                             Transform::ViewRange views) const {
+  const bool forward = direction == Direction::forward;
+  const Group group{std::ssize(items), spectrum_size_, slices_size_};
+  const Scratch<T> values(group.members * slices_size_);
+  parallel_blocks(forward ? 0 : group.members * spectrum_size_, Index{1} << 16,
+                  [&](Index begin, Index end) { std::fill(spectra + begin, spectra + end, T(0)); });
+  const Index last = views.first + views.count;
+  for (Index first = views.first; first < last; first += chunk_) {
+    const Slices<T> slices{plan_, tiling_, first, std::min(first + chunk_, last), values.data()};
     const auto run_tiles = [&](const std::vector<Index>& tiles) {
       parallel_for(std::ssize(tiles), [&](Index i) {
-        dispatch([&](auto isa) { slice_tile<isa>(direction, spectrum, slices, tiles[i], group); });
+        dispatch([&](auto isa) { slice_tile<isa>(direction, spectra, slices, tiles[i], group); });
       });
     };
     if (forward) run_tiles(tiling_.all);
     for (Index i = 0; i < group.members; ++i) {
-      exchange_views(direction, {plan_, tiling_, first, slices.end, values + i * work_size_},
+      exchange_views(direction,
+                     {plan_, tiling_, first, slices.end, slices.values + i * slices_size_},
                      items[i].views, stage);
     }
     if (!forward) std::ranges::for_each(tiling_.colours, run_tiles);
-  }
-  for (Index i = 0; i < group.members && !forward; ++i) {
-    grid_fft_.synthesize(spectrum + i * work_size_, items[i].volume, 1);
   }
 }
 

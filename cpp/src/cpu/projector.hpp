@@ -32,15 +32,19 @@ class Projector {
  private:
   void run_group(Direction direction, std::span<const Item<T>> items,
                  const ViewStage<T>& stage) const;
+  void run_views(Direction direction, std::span<const Item<T>> items, const ViewStage<T>& stage,
+                 T* spectra, Transform::ViewRange views) const;
   void exchange_views(Direction direction, const Slices<T>& slices, const Samples<T>& views,
                       const ViewStage<T>& stage) const;
 
   SlicePlan<T> plan_;
+  Index slabs_;  // of views that run at once; with 1, tiles do
   Tiling tiling_;
   PaddedFft<T> grid_fft_;
   PaddedFft<T> view_fft_;
-  Index chunk_;      // the views whose slices are held at once
-  Index work_size_;  // of one problem: its spectrum, then those slices
+  Index chunk_;  // the views whose slices are held at once
+  Index spectrum_size_;
+  Index slices_size_;
 };
 
 }  // namespace kplane::cpu

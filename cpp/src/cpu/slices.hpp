@@ -21,7 +21,8 @@ struct Slices {
 /// Several problems with one geometry. Their window weights are computed once.
 struct Group {
   Index members = 1;
-  Index stride = 0;  // from one member's spectrum, and slices, to the next's
+  Index spectrum_stride = 0;  // from one member to the next
+  Index slices_stride = 0;
 };
 
 /// Interpolates the spectrum at the points of the slices that lie in one tile. Transposed, it adds

@@ -19,11 +19,12 @@ constexpr double kWantedTiles = 48;
 
 /// Halves the longest side of the tiles until they are small enough.
 template <class T>
-PerAxis<Index> count_tiles(const SlicePlan<T>& plan) {
+PerAxis<Index> count_tiles(const SlicePlan<T>& plan, bool whole) {
   PerAxis<Index> counts{};
   counts.fill(1);
+  if (whole) return counts;
   const double points = double(plan.views) * double(plan.view.size);
-  const double wanted = std::min(kWantedTiles, points / 4096);
+  const double wanted = std::min(kWantedTiles, points / 10'000);
   while (true) {
     double bytes = 2 * sizeof(T), longest = 0;
     int axis = -1;
@@ -64,7 +65,7 @@ void dual_rows(const double* steps, const double* basis, int rank, int dim, doub
 }  // namespace
 
 template <class T>
-Tiling::Tiling(const SlicePlan<T>& plan) : counts(count_tiles(plan)) {
+Tiling::Tiling(const SlicePlan<T>& plan, bool whole) : counts(count_tiles(plan, whole)) {
   const int dim = plan.dim, rank = plan.rank;
   for (int j = 0; j < dim; ++j) {
     const Index across = counts[j] * (j ? 1 : 2);
@@ -112,7 +113,7 @@ Tiling::Tiling(const SlicePlan<T>& plan) : counts(count_tiles(plan)) {
   }
 }
 
-template Tiling::Tiling(const SlicePlan<float>&);
-template Tiling::Tiling(const SlicePlan<double>&);
+template Tiling::Tiling(const SlicePlan<float>&, bool);
+template Tiling::Tiling(const SlicePlan<double>&, bool);
 
 }  // namespace kplane::cpu

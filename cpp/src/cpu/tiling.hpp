@@ -28,8 +28,9 @@ struct Tiling {
       duals;  // views × rank × dim: frequencies a cell; NaN if the rows are dependent
   std::vector<double> inverses;  // views × dim: math::inverse_step of the step along a line
 
+  /// With `whole` there is a single tile.
   template <class T>
-  explicit Tiling(const SlicePlan<T>& plan);
+  explicit Tiling(const SlicePlan<T>& plan, bool whole = false);
 };
 
 }  // namespace kplane::cpu

@@ -50,9 +50,10 @@ struct CubeMap {
     return node;
   }
 
-  /// Multilinear interpolation of `values`, one for each node.
-  KPLANE_FORMULA double interpolate(const float* values, const double* vector) const {
-    double coordinates[kMaxDim], sum = 0;
+  /// Calls visit(node, weight) for the 2^(dim − 1) terms of a multilinear interpolation.
+  template <class Visit>
+  KPLANE_FORMULA void for_corners(const double* vector, const Visit& visit) const {
+    double coordinates[kMaxDim];
     const int face = locate(vector, coordinates);
     for (int corner = 0; corner < 1 << (dim - 1); ++corner) {
       Index node = face;
@@ -63,8 +64,14 @@ struct CubeMap {
         weight *= up ? coordinates[j] - cell : 1 - (coordinates[j] - cell);
         node = node * (cells + 1) + cell + up;
       }
-      sum += weight * values[node];
+      visit(node, weight);
     }
+  }
+
+  /// `values` has one for each node.
+  KPLANE_FORMULA double interpolate(const float* values, const double* vector) const {
+    double sum = 0;
+    for_corners(vector, [&](Index node, double weight) { sum += weight * values[node]; });
     return sum;
   }
 };

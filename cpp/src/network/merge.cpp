@@ -86,11 +86,9 @@ RowMatrix merged_weights(const Network& network, double tolerance) {
     distinct.push_back(n);
     owner[n] = n;
   };
-  for (Index first = 0; first < count; first += 64) {
-    // A loop of one task runs on this thread, and notices an interruption.
-    cpu::parallel_for(1, [&](Index) {
-      for (Index i = first; i < std::min(count, first + 64); ++i) place(order[i]);
-    });
+  for (Index i = 0; i < count; ++i) {
+    place(order[i]);
+    if (i % 64 == 0) cpu::look_for_interruption();
   }
   return weights;
 }

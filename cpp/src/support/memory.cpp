@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <new>
+#include <string>
+#include <utility>
 
 #include "support/errors.hpp"
 #include "support/integers.hpp"
@@ -18,11 +20,20 @@ namespace {
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
+/// Containers and job schedulers set a limit on the process's control group, or on one above it.
 double machine_memory() {
   double limit = double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGESIZE));
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double bytes = 0; std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":memory:") == std::string::npos) continue;
+    const std::string root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
+    const char* file = unified ? "/memory.max" : "/memory.limit_in_bytes";
+    for (std::string group = line.substr(line.find('/')) + '/'; !group.empty();) {
+      group.erase(group.rfind('/'));
+      if (double bytes = 0; std::ifstream(root + group + file) >> bytes)
+        limit = std::min(limit, bytes);
+    }
   }
   return limit;
 }
@@ -30,8 +41,11 @@ double machine_memory() {
 double memory_limit() {
   // Reading files allocates, which a warm call must not.
   static const double kMachine = machine_memory();
-  rlimit cap{};
-  return getrlimit(RLIMIT_AS, &cap) == 0 ? std::min(kMachine, double(cap.rlim_cur)) : kMachine;
+  double limit = kMachine;
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit cap{}; getrlimit(resource, &cap) == 0) limit = std::min(limit, double(cap.rlim_cur));
+  }
+  return limit;
 }
 
 }  // namespace
@@ -55,6 +69,12 @@ void Buffer::allocate(std::size_t bytes, std::pmr::memory_resource* source) {
 #ifdef MADV_HUGEPAGE
   if (alignment == kHugePage) madvise(data_, size_, MADV_HUGEPAGE);
 #endif
+}
+
+void Buffer::swap(Buffer& other) noexcept {
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  std::swap(source_, other.source_);
 }
 
 void Buffer::release() noexcept {

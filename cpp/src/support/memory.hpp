@@ -24,6 +24,7 @@ class Buffer {
   /// Loses the contents. With no source the memory is the system's, in huge pages when it is large.
   void allocate(std::size_t bytes, std::pmr::memory_resource* source);
   void release() noexcept;
+  void swap(Buffer& other) noexcept;
 
   void* data() const { return data_; }
   std::size_t size() const { return size_; }

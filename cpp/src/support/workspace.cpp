@@ -117,6 +117,10 @@ void* thread_scratch(std::size_t bytes) {
              : reserve_own(own_lane().buffers[Lane::kKernelBuffer], bytes);
 }
 
+ScratchAside::ScratchAside() { held_.swap(own_lane().buffers[Lane::kKernelBuffer]); }
+
+ScratchAside::~ScratchAside() { held_.swap(own_lane().buffers[Lane::kKernelBuffer]); }
+
 WorkspacePool::Lease::Lease(const WorkspacePool& pool) : pool_(pool) {
   if (this_threads.workspace) return;
   for (auto& slot : pool.idle_) {

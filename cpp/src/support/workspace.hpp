@@ -64,6 +64,17 @@ class Lending {
   Lent outer_;
 };
 
+/// While this lives, calls on this thread leave alone the `thread_scratch` that a kernel is using.
+class ScratchAside {
+ public:
+  ScratchAside();
+  ~ScratchAside();
+
+ private:
+  Lending nothing_{Lent{}};
+  Buffer held_;
+};
+
 /// A buffer on loan from the thread's lane. With no workspace, a thread has a lane of its own,
 /// which keeps only small buffers.
 class Loan {

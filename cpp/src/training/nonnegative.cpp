@@ -31,11 +31,10 @@ class ActiveSet {
 
   void solve(double tolerance) {
     for (Index j = 0; j < size_; ++j) {
-      if (x_[j] > 0) interruptible([&] { release(j); });
+      if (x_[j] > 0) release(j);
     }
     for (Index j = 0; j >= 0;) {
-      while (interruptible([&] { return newton_step(); })) {
-      }
+      while (newton_step()) cpu::look_for_interruption();
       j = most_promising(tolerance);
       if (j >= 0) release(j);
     }
@@ -44,12 +43,6 @@ class ActiveSet {
  private:
   /// Rounding can make the method cycle, so a variable has only so many turns.
   static constexpr int kTurns = 4;
-
-  template <class Work>
-  static auto interruptible(const Work& work) -> decltype(work()) {
-    cpu::parallel_for(1, [](Index) {});
-    return work();
-  }
 
   Index count() const { return std::ssize(free_); }
   auto factor() { return factor_.topLeftCorner(count(), count()); }
@@ -69,6 +62,7 @@ class ActiveSet {
   /// along that dependence: slide down it until some variable reaches 0, and try again.
   void release(Index j) {
     do {
+      cpu::look_for_interruption();
       Vector column = hessian_.col(j)(free_);
       factor().triangularView<Eigen::Upper>().transpose().solveInPlace(column);
       const double pivot = hessian_(j, j) - column.squaredNorm();

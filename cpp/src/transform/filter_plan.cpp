@@ -159,9 +159,10 @@ void FilterPlan<T>::tabulate_aligned() {
     if (!per_view_ || entry == 0) return;
     const Index node = fine.nearest(omega);
     if (numbers[node] == 0) {
-      directions_.resize(directions_.size() + rank);
-      fine.direction(node, &directions_[directions_.size() - rank]);
-      numbers[node] = std::uint16_t(directions_.size() / rank);
+      fine.direction(node, omega);
+      gains_.map.for_corners(
+          omega, [&](Index corner, double share) { corners_.push_back({int(corner), T(share)}); });
+      numbers[node] = std::uint16_t(directions());
     }
     direction_of_[frequency.entry] = numbers[node];
   });
@@ -209,7 +210,7 @@ void FilterPlan<T>::write_oblique(Index view, T* response) const {
 template <class T>
 Index FilterPlan<T>::scratch_size() const {
   if (!per_view_) return 0;
-  return ball_ ? std::ssize(base_) : 1 + std::ssize(directions_) / coverage_.rank;
+  return ball_ ? std::ssize(base_) : 1 + directions();
 }
 
 template <class T>
@@ -220,9 +221,13 @@ Response<T> FilterPlan<T>::response(Index view, T* scratch) const {
     return {scratch};
   }
   scratch[0] = T(mean_gain(gains_, view));
-  for (Index i = 1; i < scratch_size(); ++i) {
-    scratch[i] =
-        T(gains_.map.interpolate(gains_.of_view(view), &directions_[(i - 1) * coverage_.rank]));
+  const float* gains = gains_.of_view(view);
+  const Corner* corner = corners_.data();
+  for (Index i = 1, count = directions(); i <= count; ++i) {
+    T sum = 0;
+    for (int k = 0; k < 1 << (coverage_.rank - 1); ++k, ++corner)
+      sum += corner->share * gains[corner->node];
+    scratch[i] = sum;
   }
   return {base_.data(), scratch, direction_of_.data()};
 }

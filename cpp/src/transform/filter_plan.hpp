@@ -38,6 +38,7 @@ class FilterPlan {
   void for_frequencies(const Visit& visit) const;
   void tabulate_aligned();
   void write_oblique(Index view, T* response) const;
+  Index directions() const { return std::ssize(corners_) >> (coverage_.rank - 1); }
   double spacing(int axis) const { return geometry_.detector_spacing[skipped + axis]; }
 
   const Geometry& geometry_;
@@ -49,9 +50,12 @@ class FilterPlan {
   std::vector<T> base_;  // the response without the gains
   std::optional<BallRamp> ball_;
 
-  // Gains are interpolated once for each of a view's distinct `directions_`, and looked up from
-  // there.
-  std::vector<double> directions_;
+  // Gains are interpolated once for each of a view's distinct directions, and looked up from there.
+  struct Corner {
+    int node;
+    T share;
+  };
+  std::vector<Corner> corners_;
   std::vector<std::uint16_t> direction_of_;  // for each frequency; 0 is the origin
 };
 

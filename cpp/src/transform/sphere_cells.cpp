@@ -14,8 +14,8 @@
 namespace kplane {
 namespace {
 
-constexpr Index kProbesPerCell = 48;
-constexpr Index kFewestProbes = Index{1} << 16;
+// About this many probes, with from 48 to 256 for each cell.
+constexpr Index kUsualProbes = Index{1} << 16;
 constexpr Index kProbeBlock = 1024;
 
 // A cell borders on a missing cone if it reaches 6 times farther on one side than the views are
@@ -67,7 +67,7 @@ std::optional<Cut> find_cut(const DirectionTree& tree, const double* normal, con
 
 std::vector<double> sphere_cells(std::span<const double> normals, int dim) {
   const Index count = std::ssize(normals) / dim;
-  const Index probes = std::max(kProbesPerCell * count, kFewestProbes);
+  const Index probes = std::clamp(kUsualProbes, 48 * count, 256 * std::max<Index>(count, 8));
   const FrameLattice lattice(probes, 1, dim);
   const DirectionTree tree(normals, dim);
   const auto probe = [&](Index i) {

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "cpu/kernels/stencils.hpp"
+#include "cpu/parallel.hpp"
 #include "math/slice.hpp"
 #include "support/integers.hpp"
 #include "support/memory.hpp"
@@ -66,7 +67,8 @@ class TileWorker {
         spectrum_(spectrum),
         slices_(slices),
         plan_(slices.plan),
-        group_(group) {
+        group_(group),
+        cold_(slices.tiling.all.size() > 1) {
     const Tiling& tiling = slices.tiling;
     const PerAxis<Index> index = unravel(tile, tiling.counts, plan_.dim);
     for (int j = 0; j < plan_.dim; ++j) {
@@ -187,16 +189,17 @@ class TileWorker {
     if (cold_ && points_ == kBlockPoints) fetch_tile();
     stencils_.prepare(points_);
     for (Index member = 0; member < group_.members; ++member) {
-      const Index offset = member * group_.stride;
+      T* spectrum = spectrum_ + member * group_.spectrum_stride;
       if (direction_ == Direction::forward) {
-        stencils_.gather(spectrum_ + offset);
-        exchange<true>(offset);
+        stencils_.gather(spectrum);
+        exchange<true>(member * group_.slices_stride);
       } else {
-        exchange<false>(offset);
-        stencils_.spread(spectrum_ + offset);
+        exchange<false>(member * group_.slices_stride);
+        stencils_.spread(spectrum);
       }
     }
     points_ = piece_count_ = 0;
+    look_for_interruption();
   }
 
   /// Memory serves a tile far faster in order than in the order that points happen to touch it.
@@ -243,6 +246,7 @@ class TileWorker {
   const Slices<T>& slices_;
   const SlicePlan<T>& plan_;
   Group group_;
+  bool cold_;
   Box boxes_[2];  // the tile and its mirror image
   double centre_[kMaxDim];
   double radius_[kMaxDim];
@@ -250,7 +254,6 @@ class TileWorker {
   Piece pieces_[kBlockPoints];
   int piece_count_ = 0;
   int points_ = 0;
-  bool cold_ = true;
 };
 
 struct Phase {
