@@ -4,6 +4,7 @@
 
 #include "atoms/checks.hpp"
 #include "cpu/atoms.hpp"
+#include "cpu/parallel.hpp"
 #include "frames/validate.hpp"
 #include "green/green.hpp"
 
@@ -29,7 +30,11 @@ AtomSet::AtomSet(Atoms atoms, std::vector<double> atom_weights, Index output_cou
   if (!radial()) return;
   centres.resize(count * dim);
   const math::AtomView own = view();
-  for (Index i = 0; i < count * dim; ++i) centres[i] = own.find_centre(i / dim, i % dim);
+  cpu::parallel_blocks(count, 32768 / (dim * dim), [&](Index begin, Index end) {
+    for (Index n = begin; n < end; ++n) {
+      for (Index j = 0; j < dim; ++j) centres[n * dim + j] = own.find_centre(n, j);
+    }
+  });
 }
 
 template <class T>

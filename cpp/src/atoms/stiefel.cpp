@@ -16,8 +16,10 @@ namespace {
 void run_on_host(math::Tangents job) {
   const Index size = job.rank * job.dim;
   const Scratch<double> clean(job.count * size);
-  clean_frames({clean.data(), std::copy_n(job.frames, job.count * size, clean.data())}, job.rank,
-               job.dim);
+  cpu::parallel_blocks(job.count * size, Index{1} << 16, [&](Index begin, Index end) {
+    std::copy(job.frames + begin, job.frames + end, clean.data() + begin);
+  });
+  clean_frames({clean.data(), std::size_t(job.count * size)}, job.rank, job.dim);
   job.frames = clean.data();
   cpu::parallel_blocks(job.count, 32768 / (size * job.rank), [&](Index begin, Index end) {
     for (Index n = begin; n < end; ++n) {

@@ -22,8 +22,13 @@ Index lanes() {
 template <class T, template <class> class Array = Packed>
 Array<T> interleaved(std::span<const double> source, Index count, double factor = 1,
                      Padding padding = Padding::last_atom) {
-  Array<T> packed(round_up(count, lanes<T>()) * (std::ssize(source) / count));
-  interleave(source, count, lanes<T>(), factor, padding, packed.data());
+  const Index width = std::ssize(source) / count;
+  Array<T> packed(round_up(count, lanes<T>()) * width);
+  parallel_blocks(count, round_up(1 + 32768 / (width + 1), lanes<T>()),
+                  [&](Index begin, Index end) {
+                    interleave(source.subspan(begin * width, (end - begin) * width), end - begin,
+                               lanes<T>(), factor, padding, packed.data() + begin * width);
+                  });
   return packed;
 }
 
@@ -195,10 +200,9 @@ void run_pass(const AtomSet& atoms, const AtomRequest<T>& request, const AtomPas
     for (const Index end = std::min(points, (slab + 1) * schedule.slab); block.end_point < end;) {
       block.first_point = block.end_point;
       block.end_point = std::min(end, block.first_point + schedule.stretch);
-      interruptibly([&] {
-        const bool finite = dispatch([&](auto isa) { return atom_kernel<isa>(pass, block); });
-        if (!finite && request.check_finite) atoms.green.data().fail_overflow(kPrecisionName<T>);
-      });
+      const bool finite = dispatch([&](auto isa) { return atom_kernel<isa>(pass, block); });
+      if (!finite && request.check_finite) atoms.green.data().fail_overflow(kPrecisionName<T>);
+      look_for_interruption();
     }
   });
 

@@ -38,7 +38,8 @@ void sample_stiefel(Index count, Index rank, Index dim, std::uint64_t seed, doub
                     Placement where) {
   frame_values(where.arrays_on_device() ? std::min<Index>(count, 1) : count, rank, dim);
   if (where.uses_device()) return cuda::sample_stiefel(count, rank, dim, seed, frames, where);
-  const Index block = dim < cpu::kLongRow ? round_up(8192 / (rank * dim), 8) : 8192 / (rank * dim);
+  const Index block =
+      dim < cpu::kLongRow ? round_up(8192 / (rank * dim) + 1, 32) : 8192 / (rank * dim);
   cpu::parallel_blocks(count, block, [&](Index begin, Index end) {
     cpu::dispatch([&](auto isa) { cpu::haar_kernel<isa>(begin, end, rank, dim, seed, frames); });
   });

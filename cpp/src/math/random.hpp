@@ -35,14 +35,18 @@ KPLANE_FORMULA double open_uniform(std::uint64_t word) {
   return (double(std::int64_t(word >> 12)) + 0.5) * 0x1p-52;
 }
 
+/// The point this many turns round the unit circle. SIMD types bring their own.
+KPLANE_FORMULA void on_circle(double turns, double& x, double& y) {
+  x = std::cos(2 * kPi * turns), y = std::sin(2 * kPi * turns);
+}
+
 /// Turns two uniform numbers into two standard normal ones, in place (Box and Muller).
 template <class V>
 KPLANE_FORMULA void uniform_to_normal(V& first, V& second) {
-  using std::cos, std::log, std::sin, std::sqrt;
-  const V radius = sqrt(-2.0 * log(first));
-  const V angle = 2 * kPi * second;
-  first = radius * cos(angle);
-  second = radius * sin(angle);
+  using std::log, std::sqrt;
+  const V radius = sqrt(V(-2) * log(first));
+  on_circle(V(second), first, second);
+  first *= radius, second *= radius;
 }
 
 }  // namespace kplane::math

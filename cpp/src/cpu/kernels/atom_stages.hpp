@@ -134,7 +134,7 @@ template <class T>
                                    Operand<Batch<T>> right, Batch<T>* out, Index out_stride,
                                    Runs runs = {}) {
   using V = Batch<T>;
-  for_each_tile<T>(rows, columns, [=](auto& tile, Index row, Index column) KPLANE_INLINE_LAMBDA {
+  const auto add = [=](auto& tile, Index row, Index column) KPLANE_INLINE_LAMBDA {
     tile.clear();
     auto a = left.from(row);
     auto b = right.from(column);
@@ -146,7 +146,8 @@ template <class T>
     } while (--remaining > 0);
     V* corner = out + column * out_stride + row;
     tile.each([&](int r, int c, V sum) KPLANE_INLINE_LAMBDA { corner[c * out_stride + r] += sum; });
-  });
+  };
+  for_each_thin_tile<T>(rows, columns, add);
 }
 
 /// How many columns of registers hold a tile's sums over atoms. Those of a narrow factor stay

@@ -1,4 +1,4 @@
-// The value type on which the formulas of math/profile.hpp run: a few registers that go through
+// The value type on which the formulas of math/ run: a few registers that go through
 // each step together, since one alone would wait on its own results all along a logarithm.
 #pragma once
 
@@ -159,6 +159,19 @@ KPLANE_INLINE Bundle<T, kCount> exp(Bundle<T, kCount> x) {
   const B n = biased - rounder;
   return kTaylor(x - n * B(kHigh) - n * B(kLow)) *
          E::edit(biased, [](auto bits) { return bits << E::kMantissa; });
+}
+
+/// For turns from 0 to 1. A quarter of the angle from the opposite point needs no reduction.
+template <int kCount>
+KPLANE_INLINE void on_circle(const Bundle<double, kCount>& turns, Bundle<double, kCount>& x,
+                             Bundle<double, kCount>& y) {
+  using B = Bundle<double, kCount>;
+  constexpr Series<double, 9> kCosine(1, [](int k) { return -1.0 / (2 * k * (2 * k - 1)); });
+  constexpr Series<double, 9> kSine(1, [](int k) { return -1.0 / (2 * k * (2 * k + 1)); });
+  const B angle = (turns - B(0.5)) * B(std::numbers::pi / 2), square = angle * angle;
+  const B sine = angle * kSine(square);
+  const B s = B(2) * sine * kCosine(square), c = B(1) - B(2) * sine * sine;
+  x = (s - c) * (s + c), y = B(-2) * s * c;
 }
 
 }  // namespace kplane::cpu::KPLANE_ISA

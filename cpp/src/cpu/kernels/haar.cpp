@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "cpu/kernels/target.hpp"
+#include "cpu/kernels/bundle.hpp"
+#include "cpu/parallel.hpp"
 #include "math/orthonormalize.hpp"
 #include "math/random.hpp"
 #include "support/integers.hpp"
@@ -15,32 +16,47 @@ using namespace KPLANE_ISA;
 using V = Batch<double>;
 constexpr int kWidth = kLanes<double>;
 
-/// Four normal numbers in each lane, from the block that `block_of(lane)` gives.
-template <class BlockOf>
-void draw(V* normals, const BlockOf& block_of) {
-  double uniform[4][kWidth];
-  for (int lane = 0; lane < kWidth; ++lane) {
-    const math::RandomBlock block = block_of(lane);
-    for (int i = 0; i < 4; ++i) uniform[i][lane] = math::open_uniform(block.words[i]);
+using B = Bundle<double, 4>;
+constexpr int kBlocks = 4 * kWidth;
+
+/// Four normal numbers for each of kBlocks random blocks, which `block_of(k)` gives.
+struct Normals {
+  template <class BlockOf>
+  explicit Normals(Index count, const BlockOf& block_of) {
+    for (int k = 0; k < kBlocks; ++k) {
+      const math::RandomBlock block = k < count ? block_of(k) : math::RandomBlock{};
+      for (int i = 0; i < 4; ++i) values[i][k] = math::open_uniform(block.words[i]);
+    }
+    for (int i = 0; i < 4; i += 2) {
+      B first = B::load(values[i]), second = B::load(values[i + 1]);
+      math::uniform_to_normal(first, second);
+      first.store(values[i]), second.store(values[i + 1]);
+    }
   }
-  for (int i = 0; i < 4; ++i) normals[i] = V::load_unaligned(uniform[i]);
-  math::uniform_to_normal(normals[0], normals[1]);
-  math::uniform_to_normal(normals[2], normals[3]);
-}
+
+  alignas(64) double values[4][kBlocks];
+};
 
 /// Short rows: each lane works on a frame of its own.
 void sample_across_lanes(Index begin, Index end, Index rank, Index dim, std::uint64_t seed,
                          double* frames) {
-  const Index size = rank * dim;
-  auto* matrix = static_cast<V*>(thread_scratch(round_up(size, 4) * sizeof(V)));
-  const auto* values = reinterpret_cast<const double*>(matrix);
-  for (Index n = begin; n < end; n += kWidth) {
+  const Index size = rank * dim, padded = round_up(size, 4);
+  auto* matrices = static_cast<V*>(thread_scratch(4 * padded * sizeof(V)));
+  for (Index n = begin; n < end; n += kBlocks) {
     for (Index i = 0; i < size; i += 4) {
-      draw(matrix + i, [&](int lane) { return math::philox(seed, n + lane, i / 4); });
+      const Normals normals(end - n, [&](int k) { return math::philox(seed, n + k, i / 4); });
+      for (int k = 0; k < 16; ++k)
+        matrices[k / 4 * padded + i + k % 4] =
+            V::load_aligned(normals.values[k % 4] + k / 4 * kWidth);
     }
-    math::orthonormalize(matrix, rank, dim);
-    for (Index lane = 0; lane < kWidth && n + lane < end; ++lane) {
-      for (Index i = 0; i < size; ++i) frames[(n + lane) * size + i] = values[i * kWidth + lane];
+    V* matrix = matrices;
+    for (Index first = n; first < end && first < n + kBlocks; first += kWidth, matrix += padded) {
+      math::orthonormalize(matrix, rank, dim);
+      const auto* values = reinterpret_cast<const double*>(matrix);
+      for (Index lane = 0; lane < kWidth && first + lane < end; ++lane) {
+        for (Index i = 0; i < size; ++i)
+          frames[(first + lane) * size + i] = values[i * kWidth + lane];
+      }
     }
   }
 }
@@ -48,13 +64,11 @@ void sample_across_lanes(Index begin, Index end, Index rank, Index dim, std::uin
 /// Long rows: one frame at a time, with its rows running through the lanes.
 void sample_along_rows(Index n, Index rank, Index dim, std::uint64_t seed, double* frame) {
   const Index size = rank * dim;
-  for (Index first = 0; first < size; first += 4 * kWidth) {
-    V normals[4];
-    draw(normals, [&](int lane) { return math::philox(seed, n, first / 4 + lane); });
-    const auto* values = reinterpret_cast<const double*>(normals);
-    for (int i = 0; i < 4 * kWidth && first + i < size; ++i) {
-      frame[first + i] = values[i % 4 * kWidth + i / 4];
-    }
+  for (Index first = 0; first < size; first += 4 * kBlocks) {
+    const Normals normals(ceil_div(size - first, 4),
+                          [&](int k) { return math::philox(seed, n, first / 4 + k); });
+    for (int i = 0; i < 4 * kBlocks && first + i < size; ++i)
+      frame[first + i] = normals.values[i % 4][i / 4];
   }
   const Index length = ceil_div(dim, kWidth);
   auto* matrix = static_cast<V*>(thread_scratch(rank * length * sizeof(V)));
@@ -63,7 +77,11 @@ void sample_along_rows(Index n, Index rank, Index dim, std::uint64_t seed, doubl
     matrix[(r + 1) * length - 1] = V(0);
     std::memcpy(static_cast<void*>(matrix + r * length), frame + r * dim, row_bytes);
   }
-  math::orthonormalize(matrix, rank, length, [](V sum) { return V(xsimd::reduce_add(sum)); });
+  Index products = 0;
+  math::orthonormalize(matrix, rank, length, [&](V sum) KPLANE_INLINE_LAMBDA {
+    if (++products % 4096 == 0) look_for_interruption();
+    return V(xsimd::reduce_add(sum));
+  });
   for (Index r = 0; r < rank; ++r) std::memcpy(frame + r * dim, matrix + r * length, row_bytes);
 }
 

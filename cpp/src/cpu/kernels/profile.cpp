@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "cpu/kernels/profile_bundle.hpp"
+#include "cpu/kernels/bundle.hpp"
 #include "support/integers.hpp"
 
 namespace kplane::cpu {
@@ -28,7 +28,7 @@ template <Shape shape, bool kSquared, bool kSlopes, class T>
       if constexpr (kSlopes) jet.slope.store(slopes + i);
     }
   };
-  sweep.template operator()<kPanel>();
+  sweep.template operator()<4>();
   sweep.template operator()<1>();
 }
 

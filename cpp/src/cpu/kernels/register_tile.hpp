@@ -101,4 +101,21 @@ KPLANE_INLINE void for_each_tile(Index rows, Index columns, const Body& body) {
   for (; c < columns; c += kNarrowest) sweep_rows.template operator()<kNarrowest>(c);
 }
 
+/// The same where the rows may be few. A tile of under eight registers waits on its own results, so
+/// up to three rows beyond a multiple of six go in tiles of four columns.
+template <class T, class Body>
+KPLANE_INLINE void for_each_thin_tile(Index rows, Index columns, const Body& body) {
+  const Index extra = kPanel < 4 && columns % 4 == 0 && rows % 6 <= 3 ? rows % 6 : 0;
+  for_each_tile<T>(rows - extra, columns, body);
+  const auto take = [&]<int kRows>() KPLANE_INLINE_LAMBDA {
+    for (Index c = 0; extra == kRows && c < columns; c += 4) {
+      RegisterTile<T, kRows, 4> tile;
+      body(tile, rows - kRows, c);
+    }
+  };
+  take.template operator()<1>();
+  take.template operator()<2>();
+  take.template operator()<3>();
+}
+
 }  // namespace kplane::cpu::KPLANE_ISA

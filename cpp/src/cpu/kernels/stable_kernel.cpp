@@ -4,7 +4,7 @@
 #include "cpu/stable_kernel.hpp"
 
 #include "cpu/atom_kernel.hpp"
-#include "cpu/kernels/profile_bundle.hpp"
+#include "cpu/kernels/bundle.hpp"
 #include "cpu/profile.hpp"
 #include "support/memory.hpp"
 
