@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "kplane/resources.hpp"
 #include "kplane/runtime.hpp"
 
 namespace kplane::bindings {
@@ -30,23 +31,31 @@ auto to_array(const Values& values) {
   return Array<typename Values::value_type>(std::ssize(values), values.data());
 }
 
-/// Runs `work` with the GIL released, and lets Ctrl-C stop it.
+/// While this lives the GIL is released, and Ctrl-C stops the core's work.
+class NativeCall {
+ public:
+  NativeCall();
+
+ private:
+  py::gil_scoped_release release_;
+  ResourceScope resources_;
+  InterruptScope interrupts_;
+};
+
 template <class Work>
 decltype(auto) run_native(const Work& work) {
-  const py::gil_scoped_release release;
-  const InterruptScope interrupts([] {
-    const py::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-  });
+  const NativeCall call;
   return work();
 }
 
+void bind_crew(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_frames(py::module_& module);
 void bind_transform(py::module_& module);
 void bind_networks(py::module_& module);
 void bind_native_space(py::module_& module);
 void bind_openmp(py::module_& module);
+void bind_solver(py::module_& module);
 void bind_training(py::module_& module);
 
 }  // namespace kplane::bindings

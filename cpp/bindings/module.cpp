@@ -18,5 +18,7 @@ PYBIND11_MODULE(_core, module) {
   bindings::bind_networks(module);
   bindings::bind_native_space(module);
   bindings::bind_openmp(module);
+  bindings::bind_crew(module);
   bindings::bind_training(module);
+  bindings::bind_solver(module);
 }

@@ -1,6 +1,5 @@
 #include "data.hpp"
 #include "training/free_atoms.hpp"
-#include "training/lbfgs.hpp"
 #include "training/nonnegative.hpp"
 
 namespace kplane::bindings {
@@ -8,7 +7,6 @@ namespace {
 
 using Doubles = Array<double>;
 using training::FreeAtoms;
-using training::Lbfgs;
 
 Doubles empty_planes(const FreeAtoms& atoms) {
   return Doubles({atoms.size(), atoms.rank(), atoms.dim() + 1});
@@ -35,6 +33,8 @@ void bind_free_atoms(py::module_& module) {
       .def("network", &FreeAtoms::network)
       .def_property_readonly("polynomial", &FreeAtoms::polynomial)
       .def_property_readonly("size", &FreeAtoms::size)
+      .def_property_readonly("outputs", &FreeAtoms::outputs)
+      .def_property_readonly("sum_count", &FreeAtoms::sum_count)
       .def("planes",
            [](const FreeAtoms& self) {
              Doubles planes = empty_planes(self);
@@ -66,12 +66,6 @@ void bind_free_atoms(py::module_& module) {
 
 void bind_training(py::module_& module) {
   bind_free_atoms(module);
-  py::class_<Lbfgs>(module, "Lbfgs")
-      .def(py::init<Index, Index>())
-      .def("trial", [](const Lbfgs& self) { return to_array(self.trial()); })
-      .def("advance", [](Lbfgs& self, double value, const Doubles& gradient) {
-        return self.advance(value, as_span(gradient));
-      });
   module.def("minimize_nonnegative", [](const Doubles& hessian, const Doubles& gradient,
                                         double tolerance, const Doubles& start) {
     std::vector<double> x = to_vector(start);

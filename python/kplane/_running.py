@@ -1,13 +1,16 @@
-"""What surrounds a long solve: BLAS on one thread, and a progress bar."""
+"""What surrounds a long solve: BLAS on one thread, threads of its own, and a progress bar."""
 
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
+
+from . import _core
 
 _lock = threading.Lock()
 _fits = 0
@@ -33,6 +36,28 @@ def one_blas_thread() -> Iterator[None]:
             _fits -= 1
             if _fits == 0:
                 _limits.close()
+
+
+def side_by_side[T](tasks: Sequence[Callable[[], T]], wanted: bool = True) -> Iterator[T]:
+    """Yield the results of tasks that spend most of their time without the GIL, in order.
+
+    An error or Ctrl-C stops the other tasks at their next look for an interruption.
+    """
+    threads = min(_core.get_num_threads(), len(tasks))
+    if threads < 2 or not wanted or _core.Crew.has_this_thread():
+        yield from (task() for task in tasks)
+        return
+    crew = _core.Crew()
+
+    def run(task: Callable[[], T]) -> T:
+        with crew:
+            return task()
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            yield from pool.map(run, tasks)
+        finally:
+            crew.stop()
 
 
 def progress_bar(progress: bool | None, unit: str = "rounds") -> Any:

@@ -86,8 +86,7 @@ void FreeAtoms::differentiate(std::span<const T> points, std::span<const T> resi
                               std::span<T> of_points) const {
   const Index count = std::ssize(points) / dim();
   require(std::ssize(residuals) == count * outputs(), "residuals must have a row for each point");
-  require(std::ssize(sums) == size() * (outputs() + rank() * (dim() + 1)),
-          "sums must be as long as the weights and the planes");
+  require(std::ssize(sums) == sum_count(), "sums must be as long as the weights and the planes");
   require(of_points.empty() || of_points.size() == points.size(),
           "the points' gradients must be shaped like them");
   double* offset_sums = sums.data() + size() * outputs();

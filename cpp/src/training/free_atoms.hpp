@@ -27,6 +27,7 @@ class FreeAtoms {
   Index rank() const { return atoms_.rank; }
   Index dim() const { return atoms_.dim; }
   Index outputs() const { return atoms_.outputs; }
+  Index sum_count() const { return size() * (outputs() + rank() * (dim() + 1)); }
 
   /// Writes the same planes with orthonormal rows.
   void write_planes(double* planes) const;

@@ -200,7 +200,7 @@ class _Path:
         problem, model = solver.problem, solver.now.model
         network = problem.network(model)
         # On a sharp cusp, the rounding of the offsets shows in the values.
-        values = problem.memory.up(network(self._X, check_finite=False, device=problem.memory.gpu))
+        values = np.asarray(network(self._X, check_finite=False, device=problem.memory.gpu), float)
         cost = problem.state_of(values, model.coefficients).cost
         objective = scale * (scale * cost + lam * solver.now.seminorm)
         # A polynomial that separates the classes can always do better by growing.

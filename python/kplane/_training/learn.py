@@ -1,6 +1,7 @@
 """How an estimator gets from a table to one network."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -109,15 +110,14 @@ def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
     work = sum(share * trails[kind].work[stage] for kind, stage, share in parts)
     affordable = _TRAINING_WORK * _charged_rows(sample) / (work + 1)
     count = setting.most_networks if setting.networks else min(setting.most_networks, affordable)
-    models, shares = [], []
+    tasks, shares = [], []
     for kind, stage, share in parts:
         copies = 1 if kind in ("linear", "dense") else max(1, int(share * count))
         for _ in range(copies):
             member = Member(setting, sample, form, kind, setting.atoms_each)
-            for lam in setting.levels(kind)[: stage + 1]:
-                member.step(lam)
-            models.append(member.model)
+            tasks.append(partial(member.follow, stage + 1))
             shares.append(share / copies)
+    models = setting.run(tasks, sample)
     main, stage, _ = max(parts, key=lambda part: (part.kind != "linear", part.share))
     lam = float(setting.levels(main)[stage])
     network = member.network(average(models, shares))

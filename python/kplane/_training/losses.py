@@ -1,75 +1,56 @@
-"""Losses. Each takes values and targets shaped (M, q), in any memory."""
-
-from typing import Protocol
+"""Losses of values and targets shaped (M, q). The core has their formulas."""
 
 import numpy as np
 
-from .._memory import Rows
+from .. import _core
+from .._shapes import Float64Array
 
 
-class Loss(Protocol):
+class Loss:
     """A convex function of the values at each point."""
 
-    quadratic: bool
+    quadratic = False
 
-    def __call__(self, values: Rows, targets: Rows) -> tuple[Rows, Rows]:
-        """Return terms whose sum over each row is its loss, and the derivatives."""
+    def __init__(self, kind: int, delta: float = 0.0) -> None:
+        self.native = _core.Loss(kind, delta)
 
-    def curvature(self, values: Rows, targets: Rows) -> Rows:
+    def __call__(self, values: Float64Array, targets: Float64Array) -> Float64Array:
+        """Return each row's loss."""
+        return self.native(values, targets)[0]
+
+    def curvature(self, values: Float64Array, targets: Float64Array) -> Float64Array:
         """Return a positive stand-in for the second derivative, shaped (M, 1)."""
+        return np.ones((len(values), 1))
 
 
-class Squared:
+class Squared(Loss):
     """r² / 2."""
 
     quadratic = True
 
-    def __call__(self, values: Rows, targets: Rows) -> tuple[Rows, Rows]:
-        residuals = values - targets
-        return 0.5 * residuals * residuals, residuals
-
-    def curvature(self, values: Rows, targets: Rows) -> Rows:
-        return np.ones_like(values[:, :1])
+    def __init__(self) -> None:
+        super().__init__(0)
 
 
-class Huber:
+class Huber(Loss):
     """r² / 2 up to |r| = delta, and linear beyond."""
 
-    quadratic = False
-
     def __init__(self, delta: float) -> None:
-        self.delta = delta
+        super().__init__(1, delta)
+        self._delta = delta
 
-    def __call__(self, values: Rows, targets: Rows) -> tuple[Rows, Rows]:
-        residuals = values - targets
-        slopes = np.clip(residuals, -self.delta, self.delta)
-        return slopes * (residuals - 0.5 * slopes), slopes
-
-    def curvature(self, values: Rows, targets: Rows) -> Rows:
+    def curvature(self, values: Float64Array, targets: Float64Array) -> Float64Array:
         # Beyond delta the truth is 0, and delta / |r| would give a safe but slow step.
-        safe = self.delta / np.maximum(abs(values - targets), self.delta)
-        return np.where(safe < 1, 0.1 * safe, safe).mean(axis=1, keepdims=True)
+        safe = self._delta / np.maximum(abs(values - targets), self._delta)
+        return np.asarray(np.where(safe < 1, 0.1 * safe, safe).mean(axis=1, keepdims=True))
 
 
-class Logistic:
+class Logistic(Loss):
     """Cross-entropy. One column is the logit of class 1, and several go through a softmax."""
 
-    quadratic = False
+    def __init__(self) -> None:
+        super().__init__(2)
 
-    def __call__(self, values: Rows, targets: Rows) -> tuple[Rows, Rows]:
-        total = self._log_partition(values)
-        slopes = np.exp(values - total) - targets
-        if values.shape[1] == 1:
-            return total - targets * values, slopes
-        return targets * (total - values), slopes
-
-    def curvature(self, values: Rows, targets: Rows) -> Rows:
-        chances = np.exp(values - self._log_partition(values))
-        return (chances * (1 - chances)).max(axis=1, keepdims=True) + 1e-12
-
-    @staticmethod
-    def _log_partition(values: Rows) -> Rows:
-        if values.shape[1] == 1:
-            return np.logaddexp(values, 0.0)
-        top = values.max(axis=1, keepdims=True)
-        return top + np.log(np.exp(values - top).sum(axis=1, keepdims=True))
+    def curvature(self, values: Float64Array, targets: Float64Array) -> Float64Array:
+        chances = self.native(values, np.zeros(values.shape))[1]
+        return np.asarray((chances * (1 - chances)).max(axis=1, keepdims=True) + 1e-12)

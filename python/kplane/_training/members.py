@@ -1,5 +1,6 @@
 """The networks that an estimator averages, and their paths over λ."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 from .._memory import Memory
 from .._network import Network
 from .._operators import FractionalLaplacian, Green
-from .._running import advance
+from .._running import advance, side_by_side
+from .._runtime import get_num_threads
 from .._shapes import Float64Array
 from .losses import Loss
 from .model import Iterate, Model
@@ -22,6 +24,7 @@ from .units import composed
 type Kind = Literal["free", "aligned", "linear", "dense"]
 
 _STAGES = 24
+_MOST_SHARED_ROWS = 40_000
 
 
 class Architecture(NamedTuple):
@@ -70,6 +73,11 @@ class Setting:
     @property
     def atoms_each(self) -> int:
         return 2**62 if self.max_atoms is None else self.max_atoms // self.most_networks
+
+    def run[T](self, tasks: Sequence[Callable[[], T]], sample: Sample) -> list[T]:
+        """Run fits to this sample. Small ones cannot keep the threads busy, so each gets one."""
+        small = self.memory.gpu is None and len(sample.X) * get_num_threads() <= _MOST_SHARED_ROWS
+        return list(side_by_side(tasks, small))
 
     def levels(self, kind: Kind) -> Float64Array:
         """Return the λ of each stage of a path. On standardised data these cover every need."""
@@ -121,6 +129,12 @@ class Member:
             self.work += _work_of_round(problem, method.now, evaluations)
         advance(self._setting.bar, rank=problem.green.rank, lam=lam, atoms=len(self.model.planes))
 
+    def follow(self, stages: int) -> Model:
+        """Return the model at the end of so many stages. A spline needs none of those before."""
+        for lam in self._setting.levels(self._kind)[:stages][-1 if self._kind == "dense" else 0 :]:
+            self.step(lam)
+        return self.model
+
     def network(self, model: Model | None = None) -> Network:
         """Return a model, by default the current one, as a function of the sample's features."""
         network = self.problem.network(model or self.model)
@@ -130,6 +144,6 @@ class Member:
 def _work_of_round(problem: Problem, now: Iterate, evaluations: int) -> float:
     m, d, terms = problem.green.rank, problem.dim, problem.basis.shape[1]
     pair = 16 + min(m * d if m < d else d, 64) + 2 * now.model.weights.shape[1]
-    pair *= problem.points_for(now.model, now.state).dtype.itemsize / 64
+    pair *= problem.points_for(now.model, now.state).array.dtype.itemsize / 64
     each_pass = now.size * pair + 2 * terms + 30
     return float(problem.count * ((evaluations + 25) * each_pass + (now.size + terms) ** 2 / 5))

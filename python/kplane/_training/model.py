@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from .._memory import Rows
 from .._shapes import Float64Array
 
 TINY = 1e-300
@@ -63,17 +62,18 @@ def average(models: list[Model], shares: list[float]) -> Model:
 
 
 class State(NamedTuple):
-    """A model's values, its loss with the ridge, and that loss's derivatives by the values."""
+    """A model's values, its cost, and that cost's gradients by the values and the coefficients."""
 
-    values: Rows
+    values: Float64Array
     cost: float
-    slopes: Rows
+    slopes: Float64Array
+    skip_gradient: Float64Array
 
 
 class Curvature(NamedTuple):
     """A Hessian of the cost, the same for every output, with the skip connection eliminated."""
 
-    rows: Rows  # (M, 1): by the values
+    rows: Float64Array  # (M, 1): by the values
     skip_root: Float64Array  # (K, K): the inverse root of that by the coefficients
     coupling: Float64Array  # (K, N): the coefficients that best stand in for each atom
     gram: Float64Array  # (N, N): by the weights, while the coefficients follow them

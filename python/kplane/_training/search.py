@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._atoms import atoms
+from .. import _core
 from .._frames import sample_stiefel
 from .._operators import FractionalLaplacian
 from .._shapes import Float64Array
-from .model import TINY, Iterate, lengths, unit_rows
+from .model import TINY, Iterate, lengths
 from .problem import Problem
 
 
@@ -29,19 +29,19 @@ class Search:
     def peaks(self, count: int, candidates: int, steps: int) -> Peaks:
         """Score the candidates, and take `steps` uphill from `count` of them."""
         problem, planes = self._problem, self._draw(candidates)
-        found = problem.correlate(planes, self._points, self._slopes)
+        found = self._points.correlate(planes, problem.green, self._slopes)
         # The very best tend to share one peak, so half of the starts are taken as they come.
         order, half = np.argsort(-lengths(found)), count // 2
         chosen = np.append(order[:half], np.sort(order[half : 4 * count])[: count - half])
         planes = self._ascend(planes[chosen], found[chosen], steps)
         if problem.green.operator.order - problem.green.rank <= 1.5:
             planes = np.concatenate([planes, self._snapped(planes)])
-        return Peaks(planes, lengths(problem.correlate(planes, problem.points, self._slopes)))
+        return Peaks(planes, lengths(problem.correlate(planes, self._slopes)))
 
     def _draw(self, count: int) -> Float64Array:
         """Return planes through the points, more often through those that are fitted badly."""
         problem, rng = self._problem, self._rng
-        pulls = lengths(problem.memory.down(self._slopes)) + TINY
+        pulls = lengths(self._slopes) + TINY
         sites = problem.sites[rng.choice(problem.count, count, p=pulls / pulls.sum())]
         sites[::4] += 0.3 * problem.moves.spread * rng.standard_normal(sites[::4].shape)
         frames = self._any_frames(count) if problem.moves.turning else self._aligned_frames(count)
@@ -72,24 +72,11 @@ class Search:
         return (axes[..., None] == np.arange(d)).astype(float)
 
     def _ascend(self, planes: Float64Array, found: Float64Array, steps: int) -> Float64Array:
-        """Climb with a stride for each plane, which grows on success and shrinks on failure."""
-        problem, moves = self._problem, self._problem.moves
-        n, m, _ = planes.shape
-        heights, strides = np.zeros(n), np.full((n, 1), 0.3)
-        trial, heading = planes, np.zeros((n, m * moves.width))
-        for _ in range(steps):
-            given = problem.free_atoms(trial, unit_rows(found))
-            gradient, seen = problem.differentiate(given, self._points, self._slopes)
-            trial, reached = given.planes(), lengths(seen)
-            better = (reached > heights) & (lengths(trial[..., -1]) <= 2 * problem.radius)
-            planes[better], found[better] = trial[better], seen[better]
-            heights[better] = reached[better]
-            strides = np.minimum(strides * np.where(better, 1.3, 0.5)[:, None], 0.7)
-            # The gradient beyond a ridge, added to the one before it, points along the ridge.
-            uphill = unit_rows(moves.transpose(gradient).reshape(n, -1))
-            heading = unit_rows(uphill + np.where(better, 0.5, 1.5)[:, None] * heading)
-            trial = planes + moves.apply((strides * heading).reshape(n, m, -1))
-        return planes
+        problem = self._problem
+        setting = problem.green._native, self._points, self._slopes, problem.moves.native
+        return _core.ascend(*setting, planes, found, 2 * problem.radius, steps).reshape(
+            planes.shape
+        )
 
     def _snapped(self, planes: Float64Array) -> Float64Array:
         """Return each plane moved onto its nearest point, where η has a kink."""
@@ -98,7 +85,6 @@ class Search:
         nearest, block = np.empty(len(planes), int), max(16, 2**22 // problem.count)
         for first in range(0, len(planes), block):
             part = slice(first, first + block)
-            offsets = planes[part, :, -1]
-            matrix = atoms(self._points, frames[part], offsets, distance, check_finite=False)
+            matrix = self._points.matrix(planes[part], distance)
             nearest[part] = problem.memory.down(abs(matrix).argmin(axis=0))
         return np.concatenate([frames, frames @ problem.sites[nearest, :, None]], axis=2)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .merge import merge
-from .model import TINY, Iterate
+from .model import TINY, Iterate, lengths
 from .problem import Problem
 from .search import Peaks, Search
 from .slide import slide
@@ -74,9 +74,8 @@ class Solver:
 
     def _own_height(self) -> float:
         """Return the largest |η| at the atoms in use, which a search might miss."""
-        problem, now = self.problem, self.now
-        found = problem.correlate(now.model.planes, problem.points, now.state.slopes)
-        return float(np.linalg.norm(found, axis=1).max(initial=0))
+        found = self.problem.correlate(self.now.model.planes, self.now.state.slopes)
+        return float(lengths(found).max(initial=0))
 
     def _grow(self, peaks: Peaks | None, lam: float, steps: int = 8) -> None:
         model = self.now.model

@@ -2,11 +2,12 @@
 
 import itertools
 import math
+from collections.abc import Callable, Generator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._memory import Rows
 from .._shapes import Float64Array
 from .members import Architecture, Kind, Member, Setting
 from .problem import Problem, Sample
@@ -68,7 +69,7 @@ class Validation:
         """Find the best blend, with one stage of each kind, and shares that are whole quarters."""
         radial = form.rank == self._sample.X.shape[1]
         kinds = [kind for kind in kinds if kind != ("aligned" if radial else "dense")]
-        trails = {kind: self._trail(form, kind) for kind in kinds}
+        trails = self._trails(form, kinds)
         pieces, blends = min(self._setting.most_networks, 4), []
         for chosen in itertools.combinations_with_replacement(kinds, pieces):
             shares = {kind: chosen.count(kind) / pieces for kind in chosen}
@@ -90,18 +91,18 @@ class Validation:
         best = int((errors + 2 * doubt * unevenness).argmin())
         return Verdict(float(errors[best]), doubt, form, blends[best], trails)
 
-    def _losses(self, values: Rows, rows: Problem | Sample) -> Rows:
+    def _losses(self, values: Float64Array, rows: Problem | Sample) -> Float64Array:
         """Return each row's part of the error.
 
         For regression that is about |r|^1.5. With r², a few rows would make every choice.
         """
         loss = self._setting.loss
-        losses = abs(loss(values, rows.targets)[0].sum(axis=1)) ** (0.75 if loss.quadratic else 1)
-        return losses * rows.shares.T
+        losses = abs(loss(values, rows.targets)) ** (0.75 if loss.quadratic else 1)
+        return np.asarray(losses * rows.shares.T)
 
-    def _blend_losses(self, parts: list[Part], trails: dict[Kind, Trail]) -> Rows:
+    def _blend_losses(self, parts: list[Part], trails: dict[Kind, Trail]) -> Float64Array:
         values = sum(share * trails[kind].values[stage] for kind, stage, share in parts)
-        return self._losses(values, self._held_out)
+        return self._losses(np.asarray(values), self._held_out)
 
     def _staged(self, parts: list[Part], trails: dict[Kind, Trail]) -> list[Part]:
         """Move the parts down their paths, since a blend bears a lower λ than any one alone.
@@ -117,15 +118,32 @@ class Validation:
             parts = min(options, key=lambda parts: self._blend_losses(parts, trails).sum())
         return parts
 
-    def _trail(self, form: Architecture, kind: Kind) -> Trail:
-        if kind != "linear":
-            return self._follow(form, kind)
-        if form.degree not in self._linear:
-            self._linear[form.degree] = self._follow(form, kind)
-        return self._linear[form.degree]
+    def _trails(self, form: Architecture, kinds: list[Kind]) -> dict[Kind, Trail]:
+        """Take all kinds down their paths in step, so that there are many fits to share out."""
+        trails: dict[Kind, Trail] = {}
+        if form.degree in self._linear:
+            trails["linear"] = self._linear[form.degree]
+        paths = {kind: self._follow(form, kind) for kind in kinds if kind not in trails}
+        while paths:
+            steps = []
+            for kind, path in list(paths.items()):
+                try:
+                    steps += next(path)
+                except StopIteration as end:
+                    trails[kind] = end.value
+                    del paths[kind]
+            self._setting.run(steps, self._sample)
+        if "linear" in trails:
+            self._linear[form.degree] = trails["linear"]
+        return {kind: trails[kind] for kind in kinds}
 
-    def _follow(self, form: Architecture, kind: Kind) -> Trail:
-        """Go down the path on every fold, until the held-out error has stopped falling."""
+    def _follow(
+        self, form: Architecture, kind: Kind
+    ) -> Generator[list[Callable[[], None]], None, Trail]:
+        """Go down the path on every fold, until the held-out error has stopped falling.
+
+        This yields the steps of each stage, for the caller to run.
+        """
         sample, setting, folds = self._sample, self._setting, self._folds
         rests = (sample.only(np.delete(np.arange(len(sample.X)), fold)) for fold in folds)
         members = [
@@ -134,8 +152,7 @@ class Validation:
         ]
         values, work, lowest, idle, full = [], [], np.inf, 0, 0
         for lam in setting.levels(kind):
-            for member in members:
-                member.step(lam)
+            yield [partial(member.step, lam) for member in members]
             networks = [member.network() for member in members]
             values.append(np.vstack([net(sample.X[folds[i]]) for i, net in enumerate(networks)]))
             work.append(max(member.work for member in members))

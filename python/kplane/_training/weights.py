@@ -37,8 +37,8 @@ def _newton_goal(problem: Problem, now: Iterate, lam: float) -> tuple[Model, flo
     That leaves non-negative sizes, in which the penalty is linear.
     """
     model, known = now.model, now.curvature
-    skip_gradient = problem.skip_gradient(now.state, model.coefficients)
-    gradient = problem.correlate(model.planes, problem.points, now.state.slopes)
+    skip_gradient = now.state.skip_gradient
+    gradient = problem.correlate(model.planes, now.state.slopes)
     gradient -= known.coupling.T @ skip_gradient
     start = _turned(model.weights, gradient, known.gram, lam)
     sizes, pulls = lengths(start), gradient + known.gram @ (start - model.weights)
@@ -63,7 +63,7 @@ def _sizes(
 ) -> Float64Array:
     """Rounding can make the Hessian indefinite, and the minimum run away. Damping cures that."""
     for damping in (0, 1e-11, 1e-7):
-        hessian[np.diag_indices(len(start))] += damping
+        hessian.flat[:: len(start) + 1] += damping
         sizes = _core.minimize_nonnegative(hessian, gradient, tolerance, start)
         if (sizes < 1e12 * (1 + start.max(initial=0))).all():
             return sizes
