@@ -11,8 +11,8 @@ WERROR := $(if $(CI),ON,OFF)
 # One architecture keeps the build short: this machine's, if it has a GPU.
 CUDA_ARCH ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo native || echo 90)
 
-.PHONY: demo test build bench format lint test-slow test-isas test-emulated test-cpp test-threads \
-  test-clang test-arm test-install test-adapters docs test-consumers test-embedding bench-cpp check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
+.PHONY: demo test build bench format lint test-slow test-isas test-emulated test-cpp fuzz test-threads \
+  test-clang test-arm test-install test-adapters docs test-consumers test-embedding bench-program bench-cpp check-full cuda-resources gpu-wheels gpu-check gpu-rehearsal
 
 demo: build $(VENV)/test.installed
 	$(BIN)/python examples/demo.py
@@ -36,17 +36,17 @@ build: $(VENV)/build.installed
 	  -Ccmake.define.CMAKE_CUDA_ARCHITECTURES=$(CUDA_ARCH) \
 	  -Ccmake.define.CMAKE_CUDA_FLAGS=--resource-usage --log build/release/pip.log
 
-# `tables` needs KPLANE_DATA: see docs/performance.md.
-BENCHMARKS ?= transform direct reconstruct calls haar atoms native_space solver adapters $(if $(KPLANE_DATA),tables)
-# These variables, where a machine sets them, slow the peers down.
-bench: build $(VENV)/bench.installed
-	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; for name in $(BENCHMARKS); do \
-	  $(BIN)/python bench/python/$$name.py || exit; done
+# Rewrites the tables of docs/performance.md. BENCHMARKS picks scripts, and `tables` needs KPLANE_DATA.
+# The two variables, where a machine sets them, slow the peers down.
+bench: build bench-program $(VENV)/bench.installed
+	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; $(BIN)/python bench/python/page.py $(BENCHMARKS)
 
-# FILTER is a regular expression over the names of the cases.
-bench-cpp: build
+bench-program: build
 	$(BIN)/cmake build/release >/dev/null
 	$(BIN)/cmake --build build/release -j $(JOBS) --target kplane_bench
+
+# FILTER is a regular expression over the names of the cases.
+bench-cpp: bench-program
 	mkdir -p out
 	build/release/bench/cpp/kplane_bench --benchmark_filter='$(FILTER)' $(BENCH_OPTIONS) \
 	  --benchmark_counters_tabular=true --benchmark_out=out/bench-cpp.json
@@ -80,7 +80,7 @@ lint: $(VENV)/lint.installed $(VENV)/build.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
-	$(call configure,lint,-DKPLANE_PYTHON=ON -DKPLANE_BENCHMARKS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DKPLANE_WERROR=OFF)
+	$(call configure,lint,-DKPLANE_PYTHON=ON -DKPLANE_BENCHMARKS=ON -DKPLANE_FUZZ=seeded -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DKPLANE_WERROR=OFF)
 	$(BIN)/python tools/tidy.py build/lint
 
 # The adapters against the real packages, and the code of every page.
@@ -109,7 +109,16 @@ cuda-resources: build
 	$(BIN)/python tools/cuda_resources.py build/release/pip.log
 
 test-cpp: $(VENV)/build.installed
-	$(call native_tests,sanitised,$(call sanitised,$(MEMORY_CHECKS)))
+	$(call native_tests,sanitised,$(call sanitised,$(MEMORY_CHECKS)) -DKPLANE_FUZZ=seeded)
+
+# Both targets at once. Their corpora stay in build/fuzz, as does any input that fails.
+FUZZ_SECONDS ?= 600
+fuzz: $(VENV)/build.installed
+	$(call configure,fuzz,$(call sanitised,$(MEMORY_CHECKS)) -DCMAKE_CXX_COMPILER=clang++ -DKPLANE_FUZZ=libFuzzer)
+	$(BIN)/cmake --build build/fuzz -j $(JOBS) --target fuzz_c_api fuzz_loader
+	cd build/fuzz && mkdir -p c_api loader && printf '%s\n' c_api loader | xargs -P 2 -I NAME \
+	  env tests/fuzz/fuzz_NAME NAME -max_total_time=$(FUZZ_SECONDS) -max_len=512 -len_control=0 -timeout=60 \
+	  -verbosity=0 -print_final_stats=1
 
 test-threads: $(VENV)/build.installed
 	$(call native_tests,threads,$(call sanitised,-fsanitize=thread))
@@ -153,5 +162,5 @@ gpu-rehearsal: gpu-wheels
 	  cmake ninja
 	PATH="$(CURDIR)/build/rehearsal/bin:$(HOST_PATH)" python tools/gpu_check.py --rehearsal
 
-check-full: lint test test-adapters docs test-slow test-isas test-emulated test-cpp test-threads test-clang test-arm \
-  test-consumers test-embedding test-install gpu-rehearsal
+check-full: lint test test-adapters docs test-slow test-isas test-emulated test-cpp fuzz test-threads test-clang \
+  test-arm test-consumers test-embedding test-install gpu-rehearsal

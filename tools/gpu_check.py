@@ -83,7 +83,7 @@ def plan(wheels: Path, rehearsal: bool) -> list[Step]:
         sanitizer("memcheck"),
         sanitizer("racecheck"),
         benchmark("gpu_transform", 60, "--rows 0 2 5 6 7 1 4 3", "--rows 0 6 7"),
-        benchmark("atoms", 55, "--rows 0 1 2 3", "--rows 5"),
+        benchmark("atoms", 55, "--rows 0 1 2 3", "--rows 4"),
         benchmark("haar", 15, "--rows 3 4", "--rows 3"),
         benchmark("native_space", 25),
         benchmark("direct", 20, "--no-astra"),

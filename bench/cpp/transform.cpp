@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "harness.hpp"
+#include "support/errors.hpp"
 #include "transform/scatter_plan.hpp"
 
 namespace kplane::bench {
@@ -8,23 +9,35 @@ namespace {
 
 struct Scan {
   Index dim, rank, side, views;
+  std::vector<Index> shape = std::vector(dim, side);
+  double tol = 1e-3;
 
   std::string name() const { return text("/d:", dim, "/m:", rank, "/n:", side, "/P:", views); }
 
   TransformSpec spec(Method method = Method::fourier) const {
-    TransformSpec spec{.shape = std::vector(dim, side),
+    TransformSpec spec{.shape = shape,
                        .rank = rank,
                        .frames = std::vector<double>(views * rank * dim),
-                       .tol = 1e-3,
+                       .tol = tol,
                        .method = method};
     spread_frames(views, rank, dim, spec.frames.data());
     return spec;
   }
 };
 
-constexpr Scan kScans[] = {{2, 1, 64, 90},   {2, 1, 512, 720}, {3, 1, 64, 4000}, {3, 2, 64, 80},
-                           {4, 1, 20, 4000}, {4, 2, 20, 200},  {4, 3, 20, 20},   {5, 1, 10, 4000},
-                           {5, 2, 10, 200},  {5, 3, 10, 30},   {5, 4, 10, 5}};
+/// Any shape, number of views and tolerance that take up to about a second.
+Scan drawn_scan(Index dim, Index rank, std::minstd_rand& engine) {
+  const auto between = [&](double low, double high) {
+    return low * std::pow(high / low, double(engine()) / std::minstd_rand::max());
+  };
+  Scan scan{dim, rank, 0, 0};
+  const double side = std::pow(between(1e4, rank < 4 ? 1e6 : 3e4), 1 / double(dim));
+  for (Index& extent : scan.shape) extent = Index(side * between(0.7, 1.5));
+  const double view = std::pow(side * std::sqrt(double(dim)), double(rank));
+  scan.views = Index(between(3, std::clamp(1e6 / view, 3.5, 1e4)));
+  scan.tol = std::pow(10, -std::round(between(2, 5)));
+  return scan;
+}
 
 /// 2.5 n log n for each real line and 5 n log n for each complex one, less lines of padding alone.
 double fft_flops(const FftLayout& layout) {
@@ -92,8 +105,7 @@ struct Setup {
   double view_ffts, projection;
 };
 
-void add_fourier(const Scan& scan, Index batch) {
-  const std::string name = text(scan.name(), "/batch:", batch);
+void add_fourier(const std::string& name, const Scan& scan, Index batch) {
   add_both_precisions("forward" + name, [=](auto& run) {
     const Setup s(run, scan, batch);
     run.measure(s.work(s.projection), [&](auto how) { s.op.forward(s.volume, s.views, how); });
@@ -172,8 +184,20 @@ void add_strided(const Scan& scan) {
 }  // namespace
 
 void add_transforms() {
-  for (const Scan& scan : kScans) {
-    for (const Index batch : {1, 4}) add_fourier(scan, batch);
+  const Scan scans[] = {{2, 1, 64, 90},   {2, 1, 512, 720}, {3, 1, 64, 4000}, {3, 2, 64, 80},
+                        {4, 1, 20, 4000}, {4, 2, 20, 200},  {4, 3, 20, 20},   {5, 1, 10, 4000},
+                        {5, 2, 10, 200},  {5, 3, 10, 30},   {5, 4, 10, 5}};
+  std::minstd_rand engine(1);  // NOLINT(bugprone-random-generator-seed): runs should be alike
+  for (const Index dim : {4, 5}) {
+    for (Index rank = 1; rank <= dim; ++rank) {
+      const Scan scan = drawn_scan(dim, rank, engine);
+      add_fourier(
+          text("/drawn:", ShapeText{scan.shape}, "/m:", rank, "/P:", scan.views, "/tol:", scan.tol),
+          scan, 1);
+    }
+  }
+  for (const Scan& scan : scans) {
+    for (const Index batch : {1, 4}) add_fourier(text(scan.name(), "/batch:", batch), scan, batch);
     add_others(scan);
     if (scan.dim == 2) add_strided(scan);
   }

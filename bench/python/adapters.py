@@ -16,7 +16,7 @@ import skimage.transform as theirs
 import torch
 import zarr
 from distributed import Client, LocalCluster
-from harness import best_times, print_header, print_machine, print_row
+from harness import best_times, print_header, print_machine, print_row, versus
 from kplane.torch import KPlaneLayer
 
 # Shape, angles, precision and `circle`.
@@ -38,10 +38,6 @@ LAYERS = [
 ]
 
 
-def ratio(ms, peer_ms, digits=1):
-    return f"{ms:.3g} / {peer_ms:.4g} = **{peer_ms / ms:.{digits}f}**"
-
-
 def race_skimage(rng):
     print_header("image, angles", "radon", "iradon")
     for shape, count, dtype, circle in IMAGES:
@@ -51,7 +47,7 @@ def race_skimage(rng):
         for name, data in ("radon", image), ("iradon", ours.radon(image, theta, circle)):
             calls = [getattr(module, name) for module in (ours, theirs)]
             times = best_times([functools.partial(f, data, theta, circle=circle) for f in calls], 0)
-            cells.append(ratio(*times, 0))
+            cells.append(versus(*times))
         print_row(f"{shape}, {count}, {dtype}, circle={circle}", *cells)
 
 
@@ -94,7 +90,7 @@ def race_layer(_):
         forwards = [layer, *eager, *map(torch.compile, eager[-2:])]
         steps = [training_step(forward, layer, x, y) for forward in forwards]
         ms, *peers = best_times(steps)
-        cells = (ratio(ms, min(part)) for part in (peers[: len(eager)], peers[len(eager) :]))
+        cells = (versus(ms, min(part)) for part in (peers[: len(eager)], peers[len(eager) :]))
         print_row(f"{count}, {width}, {d}, {m}, {q}", *cells)
 
 

@@ -19,7 +19,7 @@ from harness import best_times, finished, print_header, print_machine, print_row
 
 # The blocks of rows for the eager peer and for the compiled one, and the most pairs in a block.
 BLOCKS = {
-    "cpu": ([125, 250, 500, 1000, 4000, 20_000], [250, 1000, 5000], 2**23),
+    "cpu": ([125, 250, 500, 1000, 4000, 20_000], [250, 2000], 2**23),
     "cuda": ([4000, 20_000, 100_000], [100_000], 2**28),
 }
 TASKS = ["values", "parameters", "points", "correlate", "matrix"]
@@ -44,12 +44,7 @@ CASES = [
     Case(100_000, 1024, 16, 4),
     Case(100_000, 1024, 2, 2, "r² log r"),
     Case(20_000, 1024, 128, 2),
-    Case(30_011, 333, 7, 3, dtype=np.float64),
     Case(1030, 61, 8, 2, dtype=np.float64),
-    Case(10_007, 517, 37, 1, "r³"),
-    Case(20_000, 500, 50, 50, "Matérn"),
-    Case(20_000, 200, 5, 2, "r^0.7", np.float64),
-    Case(200_000, 9, 11, 2),
 ]
 
 # For each profile: the operator, its order less the rank, a constant factor of ρ, and the rest as
@@ -173,42 +168,65 @@ def peers_for(case: Case, task: str, tensors: list[torch.Tensor], device: str) -
         steps = [prepare(getattr(peer, task))]
         if task == "parameters":
             steps.append(partial(by_autograd, prepare(peer.values)))
-        sizes = sorted({min(b, case.points) for b in blocks if b * case.atoms <= most_pairs})
+        # With few atoms, blocks of that many more rows stay in cache.
+        sizes = [block * max(1, 256 // case.atoms) for block in blocks]
+        sizes = sorted(
+            {min(size, case.points) for size in sizes if size * case.atoms <= most_pairs}
+        )
         calls = [partial(in_blocks, s, join, b, *tensors) for s in steps for b in sizes]
         peers.append(fastest([finished(call, device) for call in calls]))
     return peers
 
 
+def lay_out(frames, offsets, weights, dtype):
+    """Return the peer's frames, centres and weights. It reads only one of the first two."""
+    radial = frames.shape[1] == frames.shape[2]
+    used = (
+        torch.einsum("nmd,nm->dn", frames, offsets)
+        if radial
+        else torch.cat([frames, -offsets[..., None]], -1).permute(1, 2, 0)
+    )
+    used, unused = torch.empty(used.shape, dtype=dtype).copy_(used), torch.empty(0, dtype=dtype)
+    return *((unused, used) if radial else (used, unused)), weights.to(dtype)
+
+
+class Race:
+    """A random network and its points, with the peers for one task."""
+
+    def __init__(self, case: Case, task: str, device: str) -> None:
+        rng = np.random.default_rng(0)
+        x = rng.standard_normal((case.points, case.d), case.dtype)
+        r = rng.standard_normal(case.points, case.dtype)
+        frames = kp.sample_stiefel(case.atoms, case.m, case.d, seed=0)
+        offsets, weights = rng.normal(size=(case.atoms, case.m)), rng.normal(size=case.atoms)
+        given = torch.from_numpy(frames), torch.from_numpy(offsets), torch.from_numpy(weights)
+        self.lay_out = partial(lay_out, *given, getattr(torch, case.dtype.__name__))
+        tensors = [one.to(device) for one in (*map(torch.from_numpy, (x, r)), *self.lay_out())]
+
+        operator, excess = PROFILES[case.profile][:2]
+        green = operator(case.m + excess).green(case.m, normalized=True)
+        self.network, self.data = kp.Network(green, frames, offsets, weights), tensors[:2]
+        check = {"check_finite": device == "cpu"}  # on a GPU the scan makes the host wait
+        self.ours = {
+            "values": lambda x, _: self.network(x, **check),
+            "parameters": lambda x, r: (
+                kp.Network(green, frames, offsets, weights).backward(x, r, **check).weights
+            ),
+            "points": lambda x, _: self.network.gradient(x, **check),
+            "correlate": lambda x, r: kp.correlate(x, r, frames, offsets, green, **check),
+            "matrix": lambda x, _: kp.atoms(x, frames, offsets, green, **check),
+        }[task]
+
+        self.peers = peers_for(case, task, tensors, device)
+        for call in self.peers:
+            theirs = call()[0] if task == "parameters" else call()
+            assert (torch.as_tensor(self.ours(*self.data)) - theirs).norm() < 2e-3 * theirs.norm()
+
+
 def compare(case: Case, task: str, device: str, product_rate: float) -> None:
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal((case.points, case.d)).astype(case.dtype)
-    r = rng.standard_normal(case.points).astype(case.dtype)
-    frames = kp.sample_stiefel(case.atoms, case.m, case.d, seed=0)
-    offsets, weights = rng.standard_normal((case.atoms, case.m)), rng.standard_normal(case.atoms)
-    centres = np.einsum("nmd,nm->dn", frames, offsets)
-    affine = np.concatenate([frames, -offsets[..., None]], -1)
-    arrays = x, r, affine.transpose(1, 2, 0), centres, weights
-    tensors = [torch.from_numpy(np.ascontiguousarray(a, case.dtype)).to(device) for a in arrays]
-
-    operator, excess = PROFILES[case.profile][:2]
-    green = operator(case.m + excess).green(case.m, normalized=True)
-    net, (x, r) = kp.Network(green, frames, offsets, weights), tensors[:2]
-    check = {"check_finite": device == "cpu"}  # on a GPU the scan makes the host wait
-    ours = {
-        "values": lambda: net(x, **check),
-        "parameters": lambda: (
-            kp.Network(green, frames, offsets, weights).backward(x, r, **check).weights
-        ),
-        "points": lambda: net.gradient(x, **check),
-        "correlate": lambda: kp.correlate(x, r, frames, offsets, green, **check),
-        "matrix": lambda: kp.atoms(x, frames, offsets, green, **check),
-    }[task]
-
-    peers = peers_for(case, task, tensors, device)
-    for call in peers:
-        theirs = call()[0] if task == "parameters" else call()
-        assert (torch.as_tensor(ours()) - theirs).norm() < 2e-3 * theirs.norm()
-    mine, *others = best_times([finished(ours, device), *peers], seconds=1.0)
+    race = Race(case, task, device)
+    ours = finished(partial(race.ours, *race.data), device)
+    mine, *others = best_times([ours, *race.peers], seconds=1.0)
     products = 2 if task in ("parameters", "points") else 1
     flops = 2 * products * case.points * case.atoms * case.d * (1 if case.m == case.d else case.m)
     share = f"{flops / mine / 1e6 / product_rate:.0%}"
@@ -237,17 +255,21 @@ def print_latency() -> None:
         print_row(f"{d}, {m}", *(1e3 * min(timeit.repeat(c, number=1000, repeat=9)) for c in calls))
 
 
+def prepare_torch() -> None:
+    torch.set_num_threads(kp.get_num_threads())
+    torch._dynamo.config.recompile_limit = 64
+    # Freeing a large block makes glibc reuse smaller ones, which spares PyTorch's temporaries
+    # their page faults.
+    np.empty(32_000_000, np.uint8)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="*", default=range(len(CASES)))
     parser.add_argument("--tasks", nargs="*", choices=TASKS, default=TASKS[:2])
     parser.add_argument("--device", choices=list(BLOCKS), default="cpu")
     options = parser.parse_args()
-    torch.set_num_threads(kp.get_num_threads())
-    torch._dynamo.config.recompile_limit = 64
-    # Freeing a large block makes glibc reuse smaller ones, which spares PyTorch's temporaries
-    # their page faults.
-    np.empty(32_000_000, np.uint8)
+    prepare_torch()
     print_machine(options.device)
     rate = measure_product_rate(options.device)
     print(f"A float32 matrix product runs at {rate:.0f} GFLOP/s.\n")

@@ -1,8 +1,5 @@
-"""What the peers cannot show: the cost of a call from Python, memory, and the other geometries."""
+"""What the peers cannot show: the cost of a call from Python, and the other geometries."""
 
-import resource
-import subprocess
-import sys
 import timeit
 from functools import partial
 
@@ -21,23 +18,6 @@ def overhead() -> None:
         print_row(name.replace("__call__", "forward"), seconds / 2000 * 1e6)
 
 
-def working_megabytes(batch: int) -> float:
-    """Return what a forward call and an fbp add to this process's peak, beside their arrays."""
-    op = kp.KPlaneTransform((512, 512), kp.spread_frames(720, 1, 2))
-    f = np.ones((batch, *op.shape), np.float32)
-    g = np.ones((batch, 720, *op.detector_shape), np.float32)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    op.fbp(op(f, out=g), out=f)
-    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
-
-
-def memory() -> None:
-    print_header("batch of 512×512, 720 views", "working memory, MB")
-    for batch in (1, 8, 64, 512):
-        # A peak cannot be reset, so each batch gets a process of its own.
-        print_row(batch, float(subprocess.check_output([sys.executable, __file__, str(batch)])))
-
-
 def geometries() -> None:
     tilts = kp.tilt_frames(np.arange(180) * np.pi / 180)
     turn = kp.sample_stiefel(1, 3, 3, seed=0)[0]
@@ -45,10 +25,6 @@ def geometries() -> None:
         "tilt series about axis 0": ((128,) * 3, tilts),
         "tilt series about axis 2": ((128,) * 3, tilts[:, ::-1, ::-1]),
         "tilt series about an oblique axis": ((128,) * 3, tilts @ turn),
-        "m=1": ((32,) * 4, kp.spread_frames(20000, 1, 4)),
-        "m=2": ((32,) * 4, kp.spread_frames(500, 2, 4)),
-        "m=3": ((32,) * 4, kp.spread_frames(40, 3, 4)),
-        "m=2 ": ((10,) * 6, kp.spread_frames(200, 2, 6)),
     }
     print_header("case, float32, tol 1e-3", "forward, ms", "adjoint, ms", "fbp, ms")
     for name, (shape, frames) in cases.items():
@@ -69,10 +45,7 @@ def scattered() -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        print(working_megabytes(int(sys.argv[1])))
-    else:
-        print_machine()
-        for table in (memory, overhead, geometries, scattered):
-            table()
-            print()
+    print_machine()
+    for table in (overhead, geometries, scattered):
+        table()
+        print()

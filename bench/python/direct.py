@@ -1,19 +1,16 @@
 """The direct method beside ASTRA's CPU projector, which has the same weights and one thread."""
 
 import argparse
-import functools
 import importlib
+from functools import partial
 
 import kplane as kp
 import numpy as np
-from harness import best_times, finished, print_header, print_machine, print_row, uploader
+from harness import best_times, finished, print_header, print_machine, print_row, uploader, versus
 
 # Shape, views and the detector's spacing.
 PLANES = [
     ((512, 512), 720, 1),
-    ((64, 64), 90, 1),
-    ((1009, 331), 97, 1),
-    ((1500, 1500), 12, 1),
     ((301, 301), 400, 0.7),
     ((400, 400), 300, 2.5),
 ]
@@ -29,28 +26,28 @@ OTHERS = [
 ]
 
 
-def race_astra(rng):
+def race(shape, views, spacing, rng):
+    """Return the difference of the views, and kplane's and ASTRA's times in each direction."""
     astra = importlib.import_module("astra")
+    radians = (np.arange(views) + 0.3) * np.pi / views
+    # ASTRA's x is axis 1, and its y runs against axis 0.
+    frames = kp.frames_from_angles(radians + np.pi / 2)
+    op = kp.KPlaneTransform(shape, frames, detector_spacing=spacing, method="direct")
+    f = rng.random(shape, np.float32)
+    g, theirs, back = op(f), np.empty((views, *op.detector_shape), np.float32), np.empty_like(f)
+    scan = astra.create_proj_geom("parallel", spacing, *op.detector_shape, radians)
+    peer = astra.OpTomo(astra.create_projector("linear", scan, astra.create_vol_geom(*shape)))
+    forward = best_times([partial(op, f), partial(peer.FP, f, out=theirs)], 0.2)
+    adjoint = best_times([partial(op.adjoint, g), partial(peer.BP, g, out=back)], 0.2)
+    return np.linalg.norm(g - theirs) / np.linalg.norm(g), forward, adjoint
+
+
+def race_astra(rng):
     print_header("case, float32", "difference", "forward", "adjoint")
     for shape, views, spacing in PLANES:
-        radians = (np.arange(views) + 0.3) * np.pi / views
-        # ASTRA's x is axis 1, and its y runs against axis 0.
-        frames = kp.frames_from_angles(radians + np.pi / 2)
-        op = kp.KPlaneTransform(shape, frames, detector_spacing=spacing, method="direct")
-        f = rng.random(shape, np.float32)
-        g, theirs, back = op(f), np.empty((views, *op.detector_shape), np.float32), np.empty_like(f)
-        scan = astra.create_proj_geom("parallel", spacing, *op.detector_shape, radians)
-        projector = astra.create_projector("linear", scan, astra.create_vol_geom(*shape))
-        peer = astra.OpTomo(projector)
-        cells = []
-        for ours, other in (
-            (functools.partial(op, f), functools.partial(peer.FP, f, out=theirs)),
-            (functools.partial(op.adjoint, g), functools.partial(peer.BP, g, out=back)),
-        ):
-            ms, peer_ms = best_times([ours, other], 0.3)
-            cells.append(f"{ms:.3g} / {peer_ms:.4g} = **{peer_ms / ms:.0f}**")
-        difference = np.linalg.norm(g - theirs) / np.linalg.norm(g)
-        print_row(f"{shape}, P={views}, detector spacing {spacing}", f"{difference:.0e}", *cells)
+        difference, *times = race(shape, views, spacing, rng)
+        name = f"{shape}, P={views}, detector spacing {spacing}"
+        print_row(name, f"{difference:.0e}", *(versus(*pair) for pair in times))
 
 
 def time_others(rng, up, device):
@@ -61,9 +58,9 @@ def time_others(rng, up, device):
         )
         f = up(rng.random(shape, dtype))
         calls = [
-            functools.partial(op, f),
-            functools.partial(op.adjoint, op(f)),
-            functools.partial(fourier, f),
+            partial(op, f),
+            partial(op.adjoint, op(f)),
+            partial(fourier, f),
         ]
         times = best_times([finished(call, device) for call in calls], 0.3)
         print_row(f"{shape}, m={frames.shape[1]}, P={len(frames)}, {dtype}", *times)
@@ -74,6 +71,8 @@ def main():
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--no-astra", action="store_true")
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
+    if not arguments.no_astra:
+        importlib.import_module("astra")
     print_machine(arguments.device)
     if not arguments.no_astra:
         race_astra(rng)

@@ -15,7 +15,7 @@ from sparse_recipe import Cupy, SparseRecipe, Torch
 from transform import CASES, Case, view_error
 
 GPU_CASES = [
-    *CASES["targets"],
+    *CASES,
     Case((256, 256), 256, batch=256),
     Case((127, 93), 181, batch=7),
     Case((31, 33, 29), 60, rank=2),

@@ -6,6 +6,8 @@ import scipy.fft
 
 
 class Ducc:
+    name = "ducc0"
+
     def __init__(self, points: np.ndarray, shape: tuple[int, ...], tol: float) -> None:
         import ducc0
 
@@ -21,6 +23,8 @@ class Ducc:
 
 
 class Finufft:
+    name = "finufft"
+
     def __init__(self, points: np.ndarray, shape: tuple[int, ...], tol: float) -> None:
         import finufft
 

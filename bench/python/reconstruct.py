@@ -7,12 +7,13 @@ out, and the solver's own set-up is counted.
 import time
 import tracemalloc
 
+import ducc0  # noqa: F401 (so that its version is reported)
 import kplane as kp
 import numpy as np
-from harness import print_header, print_machine, print_row
+from harness import print_header, print_machine, print_row, versus
 from kplane import reconstruct
 from recipe import Ducc
-from transform import match, view_error
+from transform import Match
 
 # Shape, frames and precision.
 CASES = [
@@ -49,10 +50,9 @@ def main():
     print_header("case", "penalty", "iterations", "seconds: kplane / ducc0", "peak, volumes")
     rng = np.random.default_rng(0)
     for shape, frames, dtype in CASES:
-        op, peer = kp.KPlaneTransform(shape, frames), OnRecipe(shape, frames)
-        noise = rng.standard_normal(shape, dtype)
-        exact = kp.KPlaneTransform(shape, frames, tol=1e-12)(noise.astype(float))
-        peer.recipe, _ = match(op, Ducc, noise, view_error(op(noise), exact))
+        match = Match(frames, rng.standard_normal(shape, dtype), 3e-4, Ducc)
+        op, peer = match.op, OnRecipe(shape, frames)
+        peer.recipe = match.peer
         g = kp.shepp_logan(len(shape), min(shape) / 2).views(op)
         g = (g + 0.02 * g.max() * rng.standard_normal(g.shape)).astype(dtype)
         for penalty, nonnegative in MODELS:
@@ -76,7 +76,7 @@ def main():
                 f"{shape}, m={frames.shape[1]}, P={len(frames)}, {dtype.__name__}",
                 penalty + ", f ≥ 0" * nonnegative,
                 result.iterations,
-                f"{ours:.3g} / {theirs:.3g} = **{theirs / ours:.1f}**",
+                versus(ours, theirs),
                 round(volumes),
             )
 

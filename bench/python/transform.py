@@ -1,18 +1,18 @@
 """The transform, its adjoint and fbp beside the NUFFT recipes, at equal accuracy on white noise.
 
-A peer's accuracy comes in steps. Each gets the tightest tolerance at which its measured error is
-still no smaller than kplane's at the case's tolerance. kplane is then planned for the error of the
-more accurate peer, and never has a larger one.
+A peer's accuracy comes in steps, so the peer is planned first. kplane is then planned for the error
+that the peer is measured to have, and never has a larger one.
 """
 
 import argparse
+import importlib
 import time
 from dataclasses import dataclass
 from functools import partial
 
 import kplane as kp
 import numpy as np
-from harness import best_times, print_header, print_machine, print_row
+from harness import best_times, print_header, print_machine, print_row, versus
 from recipe import Ducc, Finufft, Recipe
 
 
@@ -31,98 +31,70 @@ class Case:
         return f"{batch}{size}, m={self.rank}, P={self.views}, {self.dtype.__name__}, {self.tol:g}"
 
     def frames(self) -> np.ndarray:
-        if len(self.shape) == 2:
+        if len(self.shape) == 2 and self.rank == 1:
             return kp.spread_frames(self.views, self.rank, 2)
         return kp.sample_stiefel(self.views, self.rank, len(self.shape), seed=0)
 
 
-CASES = {
-    "targets": [
-        Case((512, 512), 720),
-        Case((2048, 2048), 1800),
-        Case((512, 512), 720, batch=32),
-        Case((128, 128, 128), 200, rank=2),
-        Case((128, 128, 128), 10000),
-    ],
-    "others": [
-        Case((32, 32), 30),
-        Case((127, 127), 181),
-        Case((64, 64), 90, batch=256),
-        Case((1009, 331), 500),
-        Case((701, 701), 900, tol=1e-4),
-        Case((401, 401), 600, dtype=np.float64, tol=1e-4),
-        Case((512, 512), 720, dtype=np.float64, tol=1e-9),
-        Case((31, 33, 29), 60, rank=2, tol=1e-4),
-        Case((97, 80, 111), 120, rank=2, tol=1e-4),
-        Case((75, 75, 75), 100, rank=2, dtype=np.float64, tol=1e-6),
-        Case((90, 101, 67), 3000, dtype=np.float64, tol=1e-4),
-    ],
-}
+CASES = [
+    Case((512, 512), 720),
+    Case((2048, 2048), 1800),
+    Case((512, 512), 720, batch=32),
+    Case((128, 128, 128), 200, rank=2),
+    Case((128, 128, 128), 10000),
+]
+CALLS = {"forward": "__call__", "adjoint": "adjoint", "fbp": "fbp"}
 
 
 def view_error(got: np.ndarray, want: np.ndarray) -> float:
     return float(np.linalg.norm((got - want).ravel()) / np.linalg.norm(want.ravel()))
 
 
-def match(
-    op: kp.KPlaneTransform, library: type, f: np.ndarray, error: float
-) -> tuple[Recipe, float]:
-    """Return the peer and its error, which is measured against the same recipe run tightly."""
-    want = Recipe(op, Ducc, np.float64, 1e-12)(f.astype(float))
-    chosen = None
-    for tol in error * 2.0 ** np.arange(4, -3, -0.5):
-        recipe = Recipe(op, library, f.dtype.type, min(tol, 0.1))
-        found = view_error(recipe(f), want)
-        if chosen and found < error:
-            break
-        chosen = recipe, found
-    return chosen
+class Match:
+    """A peer at a tolerance, and the operator that is at least as accurate on some noise."""
+
+    def __init__(self, frames: np.ndarray, noise: np.ndarray, tol: float, library: type) -> None:
+        plan, tight = partial(kp.KPlaneTransform, noise.shape, frames), max(tol / 300, 3e-13)
+        exact = plan(tol=tight)
+        start = time.perf_counter()
+        self.peer = Recipe(exact, library, noise.dtype.type, tol)
+        self.peer_planning = 1e3 * (time.perf_counter() - start)
+        # The two treat a view's Nyquist terms differently, so each is held to its own sums.
+        wide = noise.astype(float)
+        self.peer_error = view_error(self.peer(noise), Recipe(exact, Ducc, np.float64, tight)(wide))
+        want = exact(wide)
+        for tol in self.peer_error * 0.85 ** np.arange(20):
+            self.op = plan(tol=tol)
+            self.error = view_error(self.op(noise), want)
+            if self.error <= self.peer_error:
+                return
+        raise ArithmeticError(
+            f"the error stays at {self.error}, and the peer's is {self.peer_error}"
+        )
 
 
-def run(case: Case, libraries: list[type]) -> None:
+def run(case: Case) -> None:
     noise = np.random.default_rng(0).standard_normal((case.batch or 1, *case.shape), case.dtype)
     f, frames = noise if case.batch else noise[0], case.frames()
-    start = time.perf_counter()
-    op = kp.KPlaneTransform(case.shape, frames, tol=case.tol)
-    g = op(f)
-    planned = time.perf_counter()
-    op.fbp(g)
-    first_calls = 1e3 * (planned - start), 1e3 * (time.perf_counter() - planned)
-
-    exact = kp.KPlaneTransform(case.shape, frames, tol=1e-12)(noise[0].astype(float))
-    error = view_error(op(noise[0]), exact)
-    peers, errors = zip(
-        *(match(op, library, noise[0], error) for library in libraries), strict=True
-    )
-    tol = min(errors)
-    while True:
-        op = kp.KPlaneTransform(case.shape, frames, tol=tol)
-        if (error := view_error(op(noise[0]), exact)) <= min(errors):
-            break
-        tol *= 0.9
-    cells = []
-    for name, data in (("__call__", f), ("adjoint", g), ("fbp", g)):
-        calls = [partial(getattr(one, name), data) for one in (op, *peers)]
-        ours, *theirs = best_times(calls, seconds=0.7)
-        cells.append(f"{ours:.3g} / {min(theirs):.3g} = **{min(theirs) / ours:.1f}**")
-    print_row(case, f"{error:.1e} / {min(errors):.1e}", *cells, *first_calls)
+    for library in Ducc, Finufft:
+        match = Match(frames, noise[0], case.tol, library)
+        g, cells = match.op(f), []
+        for name, data in zip(CALLS.values(), (f, g, g), strict=True):
+            calls = [partial(getattr(one, name), data) for one in (match.op, match.peer)]
+            cells.append(versus(*best_times(calls, seconds=0.5)))
+        print_row(case, library.name, f"{match.error:.1e} / {match.peer_error:.1e}", *cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(CASES), help=" or ".join(CASES))
-    parser.add_argument("--rows", type=int, nargs="+", help="only these rows, counted from 0")
-    parser.add_argument("--no-finufft", action="store_true", help="time only ducc0")
-    arguments = parser.parse_args()
+    parser.add_argument("--rows", type=int, nargs="+", default=range(len(CASES)))
+    rows = parser.parse_args().rows
+    for library in Ducc, Finufft:
+        importlib.import_module(library.name)
     print_machine()
-    print("Each pair is kplane / the faster peer; times in ms, with the ratio in bold.\n")
-    print_header(
-        "case", "error", "forward", "adjoint", "fbp", "plan and first forward", "first fbp"
-    )
-    for table in arguments.tables:
-        for row, case in enumerate(CASES[table]):
-            if arguments.rows is None or row in arguments.rows:
-                run(case, [Ducc] if arguments.no_finufft else [Ducc, Finufft])
+    print_header("case", "peer", "error", *CALLS)
+    for row in rows:
+        run(CASES[row])
 
 
 if __name__ == "__main__":
