@@ -7,15 +7,18 @@ After `SECONDS` the handler stops the call, as Ctrl-C would.
 import contextlib
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import kplane as kp
 import numpy as np
 from harness import print_header, print_machine, print_row
 
-SECONDS = 5
+SECONDS = 4
+FOLDER = tempfile.TemporaryDirectory()
 
 
 def longest_wait(call: Callable[[], object]) -> tuple[float, float]:
@@ -87,7 +90,9 @@ CALLS = {
     "building 10⁷ atoms": lambda: rebuilt(network(10**7, 2, 8)),
     "sums of 10⁶ atoms": lambda: partial(network(10**6, 2, 50).gradient, np.ones((10**5, 50))),
     "merging 3 million atoms": lambda: network(3 * 10**6, 2, 5).merged,
-    "saving 5 million atoms": lambda: network(5 * 10**6, 2, 8).__getstate__,
+    "saving 5 million atoms": lambda: partial(
+        network(5 * 10**6, 2, 8).save, Path(FOLDER.name, "f.kpn")
+    ),
     "projecting 10⁷ atoms": lambda: partial(SPACE.projector, network(10**7, 2, 3, 1.5)),
     "projecting 400³ samples": lambda: partial(SPACE.projector, np.ones((400,) * 3)),
     "a polynomial of 176,851 terms": lambda: partial(kp.Polynomial(100, 3), np.ones((10**5, 100))),

@@ -1,7 +1,7 @@
 """Runs the benchmarks that docs/performance.md names, and writes their output into it.
 
-A block starts with `<!-- bench: SCRIPT ARGUMENTS -->` and ends with `<!-- end -->`. Arguments to this
-program pick the blocks whose commands start with them.
+A block starts with `<!-- bench: SCRIPT ARGUMENTS -->` and ends with `<!-- end -->`. Arguments
+to this program pick the blocks whose commands start with them.
 """
 
 import os

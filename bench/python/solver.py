@@ -107,15 +107,17 @@ def large(peer: bool) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--rows", type=int, nargs="*", help="of the race; the default is all parts")
+    parser.add_argument("--rows", type=int, nargs="+", default=range(len(CASES)))
+    parser.add_argument("--large", action="store_true", help="time a large default fit instead")
     parser.add_argument("--rounds", type=int, default=100, help="of the fit that runs to its end")
     options = parser.parse_args()
-    if options.rows is None:  # first, since a child inherits its parent's peak
+    if options.large:
+        print_machine()
         print_header("100,000 × 30, noise 0.1", "test RMSE", "seconds", "peak MB")
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
             for name, result in zip(("kplane", "MLP"), pool.map(large, (False, True)), strict=True):
                 print_row(name, *result)
-        print()
+        return
     importlib.import_module("torch")
     print_machine(options.device)
     columns = (
@@ -125,7 +127,7 @@ def main() -> None:
         "kplane to its end",
     )
     print_header("M, d, m, λ", *columns, "certificate")
-    for row in range(len(CASES)) if options.rows is None else options.rows:
+    for row in options.rows:
         race(CASES[row], options.device, options.rounds)
 
 

@@ -9,6 +9,7 @@
 
 #include "kplane/resources.hpp"
 #include "kplane/runtime.hpp"
+#include "support/append.hpp"
 
 namespace kplane::bindings {
 
@@ -23,7 +24,9 @@ std::span<const T> as_span(const Array<T>& array) {
 }
 
 inline std::vector<double> to_vector(const Array<double>& array) {
-  return {array.data(), array.data() + array.size()};
+  std::vector<double> values;
+  append(values, array.data(), array.size());
+  return values;
 }
 
 template <class Values>

@@ -84,7 +84,8 @@ void bind_atoms(py::module_& module) {
   bind_sums(py::class_<Atoms>(module, "Atoms")
                 .def(py::init([](const Green& green, Index dim, const Doubles& frames,
                                  const Doubles& offsets) {
-                  return Atoms{green, dim, to_vector(frames), to_vector(offsets)};
+                  return run_native(
+                      [&] { return Atoms{green, dim, to_vector(frames), to_vector(offsets)}; });
                 })));
   bind_sums(py::class_<DeviceAtoms>(module, "DeviceAtoms")
                 .def(py::init([](const Green& green, Index dim, Data frames, Data offsets) {
@@ -187,8 +188,14 @@ void bind_network(py::module_& module) {
              return py::make_tuple(to_array(relu.hidden_weights), to_array(relu.hidden_biases),
                                    to_array(relu.output_weights), to_array(relu.output_biases));
            })
-      .def("to_bytes", [](const Network& self) { return py::bytes(self.to_bytes()); })
-      .def_static("from_bytes", &Network::from_bytes)
+      .def("to_bytes",
+           [](const Network& self) {
+             return py::bytes(run_native([&] { return self.to_bytes(); }));
+           })
+      .def_static("from_bytes",
+                  [](std::string_view bytes) {
+                    return run_native([&] { return Network::from_bytes(bytes); });
+                  })
       .def("save",
            [](const Network& self, const Path& path) { run_native([&] { self.save(path); }); })
       .def_static("load",

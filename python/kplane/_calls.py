@@ -24,6 +24,10 @@ class Call(NamedTuple):
     name: str
     window: str | None = None
 
+    @property
+    def transposed(self) -> "Call":
+        return self._replace(name=TRANSPOSES[self.name])
+
 
 def sides_of(name: str) -> tuple[Side, Side]:
     """Return what a call reads, and what it writes."""

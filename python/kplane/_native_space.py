@@ -291,8 +291,16 @@ class NativeSpace:
 
 
 def _shares(op: KPlaneTransform) -> Float64Array:
-    """Return the weights of the views as a mean, even where a wedge is missing."""
-    weights = op.weights
+    """Return the weights of the views as a mean over all frames, even where a wedge is missing."""
+    frames, weights = op.frames, op.weights
+    views, m, d = frames.shape
+    rows = frames.reshape(-1, d)
+    # A few frames of a high rank always have a direction in common.
+    if 1 < m < d and views > 2 * d and np.linalg.eigvalsh(rows.T @ rows)[-1] > 0.999 * views:
+        raise ValueError(
+            "op must have frames in all orientations, as from spread_frames, but they all contain "
+            "one direction, as in a tilt series"
+        )
     return np.asarray(weights / weights.sum())
 
 

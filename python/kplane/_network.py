@@ -4,6 +4,7 @@ import math
 import os
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
@@ -197,8 +198,9 @@ class Network:
     ) -> tuple[ArrayOut, ArrayOut]:
         """Return f and its gradient from one pass."""
         if out is None and is_lazy(X):
-            options = CallOptions(out, check_finite, device, stream)._asdict()
-            return self(X, **options), self.gradient(X, **options)
+            options = CallOptions(out, check_finite, device, stream)
+            both = self._lazily("_gradient_and_value", X, (self._dim + 1,), options)
+            return both[..., -1], both[..., :-1]
         place = locate(X, device, stream)
         points = read_points(place, X, self._dim)
         shape, (first, second) = points.shape[:-1] + self._outputs, _as_outs(out, 2)
@@ -239,6 +241,11 @@ class Network:
         unwanted = [] if points else [None]
         self._native.backward(data, seeds, [*targets, *unwanted], bool(check_finite), place.native)
         return Gradients(*map(place.deliver, targets, outs), *unwanted)
+
+    def _gradient_and_value(self, X: ArrayIn, **options: Any) -> ArrayOut:
+        """Return both in one array, which is what a task of Dask's must give."""
+        values, slopes = self.value_and_gradient(X, **options)
+        return np.concatenate([slopes, values[..., None]], axis=-1)
 
     def _lazily(self, method: str, X: ArrayIn, axes: tuple[int, ...], options: CallOptions) -> Any:
         from ._dask import evaluate

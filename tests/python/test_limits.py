@@ -1,11 +1,13 @@
-"""The largest arrays, requests beyond a memory cap, and leaks."""
+"""The largest arrays, requests beyond a memory cap, interruptions, and leaks."""
 
 import ctypes
 import gc
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import threading
 
 import kplane as kp
 import numpy as np
@@ -109,6 +111,61 @@ def test_requests_beyond_a_memory_cap_are_refused_before_they_start(cap):
     environment = os.environ | {"OMP_NUM_THREADS": "2"}  # each thread's stack counts too
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def long_calls():
+    """Each takes several looks for an interruption, and gives an array."""
+    op = kp.KPlaneTransform((12,) * 4, kp.spread_frames(300, 2, 4), tol=1e-8)
+    many = kp.KPlaneTransform((8,) * 3, kp.spread_frames(20_000, 1, 3))
+    direct = kp.KPlaneTransform((400, 400), kp.spread_frames(4000, 1, 2), method="direct")
+    green = kp.FractionalLaplacian(2.5).green(2)
+    net = kp.Network(green, kp.spread_frames(5000, 2, 9), np.ones((5000, 2)), np.ones(5000))
+    x = np.random.default_rng(0).standard_normal((300, 4))
+    model = kp.KPlaneRegressor(rank=2, random_state=0)
+    return {
+        "forward": lambda: op(np.ones(op.shape)),
+        "planning": lambda: many.fbp(np.ones((20_000, *many.detector_shape))),
+        "direct": lambda: direct(np.ones(direct.shape)),
+        "atoms": lambda: net(np.ones((20_000, 9))),
+        "one frame": lambda: kp.sample_stiefel(1, 1000, 1000, seed=0),
+        "folds": lambda: model.fit(x, np.sin(x[:, 0])).predict(x),
+    }
+
+
+@pytest.fixture
+def every_millisecond():
+    """Runs a handler as the process uses time, from when a call is well under way."""
+
+    def start(handler):
+        signal.signal(signal.SIGVTALRM, lambda *_: handler())
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.001)
+
+    yield start
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+
+@pytest.mark.parametrize("name", long_calls())
+def test_an_interrupted_call_leaves_its_plan_usable(every_millisecond, name):
+    def interrupt():
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        raise KeyboardInterrupt
+
+    call = long_calls()[name]
+    every_millisecond(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    assert not any("Executor" in thread.name for thread in threading.enumerate())
+    assert np.array_equal(call(), long_calls()[name]())
+
+
+@pytest.mark.parametrize("name", ["forward", "one frame"])
+def test_a_signal_handler_may_call_the_library_in_the_midst_of_a_kernel(every_millisecond, name):
+    call, results = long_calls()[name], []
+    want = call()
+    every_millisecond(lambda: results.append(OP(IMAGE)))
+    assert np.array_equal(call(), want)
+    assert results
+    assert np.array_equal(results[-1], OP(IMAGE))
 
 
 class HeapFigures(ctypes.Structure):

@@ -271,3 +271,12 @@ def ridges(order=2, **options):
 def test_bad_input_is_named(call, words):
     with pytest.raises(ValueError, match=words):
         call(space_of(2, 2, 1), scan(2, 1, 3, 8))
+
+
+def test_a_tilt_series_is_no_quadrature_over_frames():
+    op = kp.KPlaneTransform((6, 6, 6), kp.tilt_frames(np.arange(20) * np.pi / 20))
+    space, f = kp.NativeSpace(kp.FractionalLaplacian(3), 3, 2), np.ones(op.shape)
+    density = space.analyze(f, op)
+    for call, data in (space.seminorm, f), (space.to_network, f), (space.synthesize, density):
+        with pytest.raises(ValueError, match="tilt series"):
+            call(data, op)

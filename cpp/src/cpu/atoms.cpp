@@ -18,17 +18,22 @@ Index lanes() {
   return dispatch([](auto isa) { return register_bytes<isa>(); }) / Index{sizeof(T)};
 }
 
+/// Whole groups, for the packing of atoms that have `size` values each.
+template <class T>
+Index atoms_per_task(Index size) {
+  return round_up(1 + 32768 / (size + 1), lanes<T>());
+}
+
 // The array is a Packed, to be kept, or a Scratch for this call.
 template <class T, template <class> class Array = Packed>
 Array<T> interleaved(std::span<const double> source, Index count, double factor = 1,
                      Padding padding = Padding::last_atom) {
   const Index width = std::ssize(source) / count;
   Array<T> packed(round_up(count, lanes<T>()) * width);
-  parallel_blocks(count, round_up(1 + 32768 / (width + 1), lanes<T>()),
-                  [&](Index begin, Index end) {
-                    interleave(source.subspan(begin * width, (end - begin) * width), end - begin,
-                               lanes<T>(), factor, padding, packed.data() + begin * width);
-                  });
+  parallel_blocks(count, atoms_per_task<T>(width), [&](Index begin, Index end) {
+    interleave(source.subspan(begin * width, (end - begin) * width), end - begin, lanes<T>(),
+               factor, padding, packed.data() + begin * width);
+  });
   return packed;
 }
 
@@ -36,7 +41,11 @@ template <class T, template <class> class Array = Packed>
 Array<T> padded_rows(std::span<const double> source, Index count, Index rows, double factor = 1) {
   const Index width = std::ssize(source) / (count * rows);
   Array<T> packed(round_up(count, lanes<T>()) * rows * round_up(width, lanes<T>()));
-  pad_rows(source, count, rows, lanes<T>(), factor, packed.data());
+  const Index size = rows * width, stride = rows * round_up(width, lanes<T>());
+  parallel_blocks(count, atoms_per_task<T>(size), [&](Index begin, Index end) {
+    pad_rows(source.subspan(begin * size, (end - begin) * size), end - begin, rows, lanes<T>(),
+             factor, packed.data() + begin * stride);
+  });
   return packed;
 }
 

@@ -37,6 +37,11 @@ void parallel_blocks(Index count, Index block, const Task& task) {
 /// or if the loop that it is in has failed.
 void look_for_interruption();
 
+/// The same for each turn of a loop whose turns are short.
+inline void look_now_and_then(Index turn) {
+  if (turn % 256 == 255) look_for_interruption();
+}
+
 /// How many threads a loop started here would use: 1 inside a task.
 int available_threads();
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "cpu/parallel.hpp"
 #include "math/orthonormalize.hpp"
 #include "math/slice.hpp"
 
@@ -101,6 +102,7 @@ Tiling::Tiling(const SlicePlan<T>& plan, bool whole) : counts(count_tiles(plan, 
   duals.resize(plan.views * size);
   inverses.resize(plan.views * dim);
   for (Index p = 0; p < plan.views; ++p) {
+    cpu::look_now_and_then(p);
     const double* steps = &plan.steps[p * size];
     double basis[kMaxDim * kMaxDim];
     std::copy_n(steps, size, basis);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cpu/parallel.hpp"
+
 namespace kplane {
 namespace {
 
@@ -17,12 +19,14 @@ DirectionTree::DirectionTree(std::span<const double> directions, int dim)
   std::iota(order_.begin(), order_.end(), 0);
   build(directions, 1, 0, std::ssize(order_));
   for (Index entry : order_) {
+    cpu::look_now_and_then(entry);
     for (int j = 0; j < dim; ++j) points_.push_back(coordinate(directions, dim, entry, j));
   }
 }
 
 void DirectionTree::build(std::span<const double> directions, Index node, Index begin, Index end) {
   if (end - begin <= kLeafSize) return;
+  if (end - begin > 1000) cpu::look_for_interruption();
   const auto along = [&](int axis) {
     return [=, this](Index entry) { return coordinate(directions, dim_, entry, axis); };
   };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/parallel.hpp"
 #include "support/axes.hpp"
 
 namespace kplane {
@@ -45,6 +46,7 @@ Repeats::Repeats(std::span<const double> frames, int rank, int dim) {
   group_of.resize(count);
   std::vector<double> keys;
   for (const auto& [key, n] : sorted) {
+    cpu::look_now_and_then(n);
     Index group = std::ssize(leaders) - 1;
     const auto near = [&, key = key] { return group >= 0 && key - keys[group] < kSameAngle; };
     while (near() && !same(leaders[group], n)) --group;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <random>
 
+#include "cpu/parallel.hpp"
 #include "support/errors.hpp"
 #include "support/memory.hpp"
 
@@ -13,6 +14,8 @@ namespace kplane {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kPiece = 10'000'000;  // bytes between two looks for an interruption
 
 [[noreturn]] void refuse(const fs::path& path, int code) {
   throw fs::filesystem_error("cannot use the file", path, {code, std::generic_category()});
@@ -37,19 +40,20 @@ class File {
 
   /// Appends to `bytes` until it has this size or the file ends.
   void read_up_to(std::string& bytes, std::size_t size) const {
-    std::size_t done = bytes.size();
-    bytes.resize(std::max(size, done));
-    while (done < size) {
-      const ssize_t count = ::read(descriptor_, &bytes[done], size - done);
+    bytes.reserve(size);
+    for (std::size_t done = bytes.size(); done < size; cpu::look_for_interruption()) {
+      bytes.resize(std::min(size, done + kPiece));
+      const ssize_t count = ::read(descriptor_, &bytes[done], bytes.size() - done);
+      bytes.resize(done += transferred(count));
       if (count == 0) break;
-      done += transferred(count);
     }
-    bytes.resize(done);
   }
 
   void write_durably(std::string_view bytes) const {
     while (!bytes.empty()) {
-      bytes.remove_prefix(transferred(::write(descriptor_, bytes.data(), bytes.size())));
+      bytes.remove_prefix(
+          transferred(::write(descriptor_, bytes.data(), std::min(bytes.size(), kPiece))));
+      cpu::look_for_interruption();
     }
     if (::fsync(descriptor_) != 0) refuse(name_, errno);
   }

@@ -1,14 +1,15 @@
 // The .kpn format of docs/network-format.md. Files that were ever written must keep opening, so a
 // change takes a new version, and the reader keeps the old ones.
 
-#include <array>
 #include <bit>
 #include <cstring>
 
 #include "green/green.hpp"
 #include "green/symbol.hpp"
 #include "kplane/network.hpp"
+#include "network/checksum.hpp"
 #include "network/files.hpp"
+#include "support/append.hpp"
 #include "support/errors.hpp"
 
 namespace kplane {
@@ -21,29 +22,13 @@ constexpr Index kVersion = 1;
 constexpr Index kWord = 8;
 constexpr Index kHeader = 3 * kWord;  // the signature, the version and the length
 
-/// The CRC-32 of zlib and PNG.
-Index checksum(std::string_view bytes) {
-  static constexpr auto kTable = [] {
-    std::array<std::uint32_t, 256> table{};
-    for (std::uint32_t byte = 0; byte < 256; ++byte) {
-      std::uint32_t crc = byte;
-      for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1U) ^ (crc & 1U ? 0xEDB88320 : 0);
-      table[byte] = crc;
-    }
-    return table;
-  }();
-  std::uint32_t crc = 0xFFFFFFFF;
-  for (unsigned char byte : bytes) crc = kTable[(crc ^ byte) & 0xFFU] ^ (crc >> 8U);
-  return crc ^ 0xFFFFFFFF;
-}
-
 struct Writer {
   void integer(Index value) { bytes.append(reinterpret_cast<const char*>(&value), kWord); }
   void real(double value) { integer(std::bit_cast<Index>(value)); }
 
   void array(std::span<const double> values) {
     integer(std::ssize(values));
-    bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+    append(bytes, reinterpret_cast<const char*>(values.data()), Index(values.size_bytes()));
   }
 
   void grid(LogGrid nodes) {
@@ -83,8 +68,12 @@ struct Reader {
   std::vector<double> array(Index expected = -1) {
     const Index size = integer(0, std::ssize(bytes) / kWord - 1, "the length of an array");
     require(expected < 0 || size == expected, "an array has ", size, " values, not ", expected);
-    std::vector<double> values(size);
-    for (double& value : values) value = std::bit_cast<double>(integer());
+    std::vector<double> values;
+    values.reserve(size);
+    for (Index i = 0; i < size; ++i) {
+      values.push_back(std::bit_cast<double>(integer()));
+      cpu::look_now_and_then(i);
+    }
     return values;
   }
 
@@ -184,24 +173,28 @@ Network parse(std::string_view bytes, std::string_view name) {
 }  // namespace
 
 std::string Network::to_bytes() const {
-  Writer body;
-  write_green(body, green());
-  body.integer(dim());
-  body.integer(outputs());
-  body.integer(output_axis_);
-  for (const auto values : {shift(), scale(), frames(), offsets(), weights()}) body.array(values);
-  body.integer(polynomial_ != nullptr);
-  if (polynomial_) {
-    body.integer(polynomial_->degree());
-    body.array(polynomial_->coefficients());
-    body.array(polynomial_->centre());
-    body.array(polynomial_->scale());
-  }
-
   Writer file{std::string(kSignature)};
   file.integer(kVersion);
-  file.integer(kHeader + std::ssize(body.bytes) + kWord);
-  file.bytes += body.bytes;
+  file.integer(0);  // the length, once it is known
+  write_green(file, green());
+  // Enough for the rest, so that a large network is not copied as it grows.
+  const Index terms = polynomial_ ? std::ssize(polynomial_->coefficients()) : 0;
+  file.bytes.reserve(file.bytes.size() + kWord * (size() * (rank() * (dim() + 1) + outputs()) +
+                                                  terms + 4 * dim() + 16));
+  file.integer(dim());
+  file.integer(outputs());
+  file.integer(output_axis_);
+  for (const auto values : {shift(), scale(), frames(), offsets(), weights()}) file.array(values);
+  file.integer(polynomial_ != nullptr);
+  if (polynomial_) {
+    file.integer(polynomial_->degree());
+    file.array(polynomial_->coefficients());
+    file.array(polynomial_->centre());
+    file.array(polynomial_->scale());
+  }
+
+  const Index length = std::ssize(file.bytes) + kWord;
+  std::memcpy(&file.bytes[kHeader - kWord], &length, kWord);
   file.integer(checksum(file.bytes));
   return std::move(file.bytes);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "atoms/matrices.hpp"
@@ -62,12 +61,14 @@ RowMatrix merged_weights(const Network& network, double tolerance) {
   const Comparison atoms(network, tolerance);
   RowMatrix probes(2, dim), keys(count, 2);
   sample_stiefel(2, 1, dim, 0, probes.data());
-  for (Index n = 0; n < count; ++n) {
-    for (Index k = 0; k < 2; ++k) keys(n, k) = atoms.key(n, &probes(k, 0));
-  }
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](Index n) { return std::pair(keys(n, 0), n); });
+  cpu::parallel_blocks(count, 1024, [&](Index begin, Index end) {
+    for (Index n = begin; n < end; ++n) {
+      for (Index k = 0; k < 2; ++k) keys(n, k) = atoms.key(n, &probes(k, 0));
+    }
+  });
+  std::vector<std::pair<double, Index>> order(count);
+  for (Index n = 0; n < count; ++n) order[n] = {keys(n, 0), n};
+  std::ranges::sort(order);
 
   RowMatrix weights = as_matrix(network.weights().data(), count, network.outputs());
   std::vector<Index> distinct, owner(count);
@@ -87,8 +88,8 @@ RowMatrix merged_weights(const Network& network, double tolerance) {
     owner[n] = n;
   };
   for (Index i = 0; i < count; ++i) {
-    place(order[i]);
-    if (i % 64 == 0) cpu::look_for_interruption();
+    place(order[i].second);
+    cpu::look_now_and_then(i);
   }
   return weights;
 }
@@ -110,6 +111,7 @@ Network Network::merged(double tolerance) const {
                      .output_axis = output_axis_};
   if (polynomial_) parts.polynomial = *polynomial_;
   for (Index n = 0; n < size(); ++n) {
+    cpu::look_now_and_then(n);
     if ((sums.row(n).array() == 0).all()) continue;
     const auto keep = [n](std::vector<double>& kept, const double* all, Index width) {
       kept.insert(kept.end(), all + n * width, all + (n + 1) * width);

@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 
+#include "cpu/parallel.hpp"
 #include "math/orthonormalize.hpp"
 #include "transform/small_matrix.hpp"
 
@@ -56,6 +57,7 @@ Coverage::Coverage(const Geometry& geometry) : views(geometry.views) {
   }
 
   for (Index p = 0; p < views; ++p) {
+    cpu::look_now_and_then(p);
     const Matrix rest = frame_of(geometry, p).lazyProduct(unshared);
     for (int a = 0; a < geometry.rank; ++a) filtered[a] |= rest.row(a).squaredNorm() > kRounding;
   }
@@ -66,6 +68,7 @@ Coverage::Coverage(const Geometry& geometry) : views(geometry.views) {
     if (filtered[a]) axes(row++, a) = 1;
   }
   for (Index p = 0; p < views; ++p) {
+    cpu::look_now_and_then(p);
     const Matrix rest = frame_of(geometry, p).lazyProduct(unshared);
     if (!aligned) {
       axes = Solver(rest.lazyProduct(rest.transpose())).eigenvectors().rightCols(rank).transpose();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/parallel.hpp"
 #include "math/filter.hpp"
 #include "math/slice.hpp"
 #include "support/errors.hpp"
@@ -123,6 +124,7 @@ void FilterPlan<T>::for_frequencies(const Visit& visit) const {
     const Index k = index[dims - 1];
     frequency.entry = dims == 1 ? k : response_entry(line, k, shape[dims - 1]);
     line += k + 1 == shape[dims - 1];
+    cpu::look_now_and_then(k);
     visit(frequency);
   } while (advance(index, shape, dims));
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cpu/padded_fft.hpp"
+#include "cpu/parallel.hpp"
 #include "green/spherical_mean.hpp"
 #include "math/filter.hpp"
 
@@ -100,6 +101,7 @@ void cut_tails(double factor, double power, int dims, const PerAxis<Index>& peri
   };
   double width = *std::min_element(narrowest.begin(), narrowest.begin() + dims);
   while (width < widest) {
+    cpu::look_for_interruption();
     PerAxis<std::vector<double>> whole, cut;
     for (int a = 0; a < dims; ++a) {
       const double samples = width / spacing[a];
@@ -133,6 +135,7 @@ std::vector<double> box_ramp(int power, int dims, const PerAxis<Index>& periods,
       square += integer_power(2 * kPi * double(index[a]) / (double(periods[a]) * spacing[a]), 2);
     }
     ramp.push_back(integer_power(std::sqrt(square), power));
+    cpu::look_now_and_then(std::ssize(ramp));
   } while (advance(index, counts, dims));
   cut_tails(1, power, dims, periods, spacing, ramp);
   return ramp;

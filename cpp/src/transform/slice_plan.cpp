@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "cpu/parallel.hpp"
 #include "math/slice.hpp"
 #include "support/errors.hpp"
 
@@ -64,6 +65,7 @@ SlicePlan<T>::SlicePlan(const Geometry& geometry, double tol)
   steps.resize(views * rank * dim);
   phases.resize(views * rank);
   for (Index p = 0; p < views; ++p) {
+    cpu::look_now_and_then(p);
     PerAxis<double> corner{};
     for (int a = 0; a < rank; ++a) {
       const FftAxis& axis = view.axes[a];
@@ -98,6 +100,7 @@ SlicePlan<T>::SlicePlan(const Geometry& geometry, double tol)
   grid.allot();
   for (int j = 0; j < dim; ++j) {
     for (Index i = 0; i < geometry.shape[j]; ++i) {
+      cpu::look_now_and_then(i);
       corrections[j].push_back(T(gridding.correction(j, i - grid.axes[j].origin)));
     }
   }

@@ -1,6 +1,7 @@
 // The areas of Voronoi cells on a sphere, by counting evenly spread probes.
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <numbers>
 #include <numeric>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "cpu/parallel.hpp"
 #include "frames/direction_tree.hpp"
 #include "frames/spread.hpp"
+#include "support/memory.hpp"
 #include "transform/view_weights.hpp"
 
 namespace kplane {
@@ -75,7 +77,8 @@ std::vector<double> sphere_cells(std::span<const double> normals, int dim) {
     lattice.write(i, i + 1, direction.data());
     return direction;
   };
-  std::vector<DirectionTree::Match> matches(probes);
+  require_memory(double(probes) * sizeof(DirectionTree::Match), "the weights of these views");
+  const auto matches = std::make_unique_for_overwrite<DirectionTree::Match[]>(probes);
   cpu::parallel_blocks(probes, kProbeBlock, [&](Index begin, Index end) {
     double directions[kProbeBlock * kMaxDim];
     lattice.write(begin, end, directions);
@@ -85,6 +88,7 @@ std::vector<double> sphere_cells(std::span<const double> normals, int dim) {
   std::vector<double> squares(count);  // of each cell's reach
   std::vector<Index> farthest(count);
   for (Index i = 0; i < probes; ++i) {
+    cpu::look_now_and_then(i);
     const auto [cell, square] = matches[i];
     if (square > squares[cell]) squares[cell] = square, farthest[cell] = i;
   }
@@ -101,6 +105,7 @@ std::vector<double> sphere_cells(std::span<const double> normals, int dim) {
 
   std::vector<double> cells(count);
   for (Index i = 0; i < probes; ++i) {
+    cpu::look_now_and_then(i);
     const Index cell = matches[i].index;
     if (const auto& cut = cuts[cell]) {
       const Vector direction = probe(i);

@@ -56,15 +56,16 @@ class TapSystem {
 
 }  // namespace
 
-double GriddingWindow::spectrum(double cycles) const {
-  // This shape is within 20% of the least error, for widths to 12 and oversamplings to 5.
+GriddingWindow::GriddingWindow(int cells, double factor) : width(cells), oversampling(factor) {
+  // This shape is within 25% of the least error, for widths to 12 and oversamplings to 5.
   const double lobe = width * (1 - 0.5 / oversampling);
-  const double shape = lobe * lobe - 1.1 - 2.15 * width * std::pow(1 - 1 / oversampling, 5);
-  const auto height = [&](double at) {
-    const double root = kPi * std::sqrt(shape - width * at * width * at);
-    return std::sinh(root) / root;
-  };
-  return height(cycles) / height(0);
+  shape_ = lobe * lobe - 1.1 - 2.15 * width * std::pow(1 - 1 / oversampling, 5);
+  height_ = spectrum(0);
+}
+
+double GriddingWindow::spectrum(double cycles) const {
+  const double root = kPi * std::sqrt(shape_ - width * cycles * width * cycles);
+  return std::sinh(root) / (root * height_);
 }
 
 WindowQuality assess(GriddingWindow window) {

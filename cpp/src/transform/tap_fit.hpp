@@ -10,11 +10,18 @@
 namespace kplane {
 
 struct GriddingWindow {
-  int width;  // in grid cells
-  double oversampling;
+  GriddingWindow() = default;
+  GriddingWindow(int cells, double factor);
+
+  int width = 0;  // in grid cells
+  double oversampling = 0;
 
   /// What the samples are divided by, at `cycles` a cell. It is 1 at 0.
   double spectrum(double cycles) const;
+
+ private:
+  double shape_ = 0;  // the square of the window's β / π
+  double height_ = 1;
 };
 
 /// How a window does on white noise, along one axis.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "cpu/parallel.hpp"
 #include "frames/repeats.hpp"
 #include "support/integers.hpp"
 
@@ -46,6 +47,7 @@ std::vector<double> circle_cells(std::span<const double> normals) {
   std::vector<std::pair<double, Index>> sorted;
   sorted.reserve(count);
   for (Index n = 0; n < count; ++n) {
+    cpu::look_now_and_then(n);
     sorted.emplace_back(std::fmod(std::atan2(normals[2 * n + 1], normals[2 * n]) + pi, pi), n);
   }
   std::ranges::sort(sorted);
@@ -54,6 +56,7 @@ std::vector<double> circle_cells(std::span<const double> normals) {
     gaps[i] = (i + 1 < count ? sorted[i + 1].first : sorted[0].first + pi) - sorted[i].first;
   }
   for (Index i = 0; i < count; ++i) {
+    cpu::look_now_and_then(i);
     const Side below = look_aside(gaps, i, -1), above = look_aside(gaps, i, 1);
     const bool wedge = count > 1 && gaps[i] > kWedgeRatio * std::max(below.widest, above.widest);
     cells[sorted[i].second] += (wedge ? below.typical : gaps[i]) / (2 * pi);

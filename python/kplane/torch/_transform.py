@@ -46,12 +46,6 @@ def _run(op: KPlaneTransform, call: Call, tensor: torch.Tensor, options: CallOpt
         return as_tensor(op._apply(call, readable(tensor), options))
 
 
-def _transposed(op: KPlaneTransform, call: Call, gradient: torch.Tensor, device: Any) -> Any:
-    # Mixed-precision training looks for the infinities in its gradients, so they must pass.
-    options = CallOptions(check_finite=False, device=device)
-    return apply(op, Call(TRANSPOSES[call.name], call.window), gradient, options)
-
-
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(tensor: torch.Tensor, op: KPlaneTransform, call: Call, options: CallOptions) -> Any:
@@ -63,7 +57,9 @@ class _Linear(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> Any:
-        return _transposed(ctx.op, ctx.call, gradient, ctx.options.device), None, None, None
+        # Mixed-precision training looks for the infinities in its gradients, so they must pass.
+        options = ctx.options._replace(check_finite=False)
+        return apply(ctx.op, ctx.call.transposed, gradient, options), None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: torch.Tensor, *_: None) -> Any:
@@ -91,13 +87,12 @@ def _empty_result(tensor: torch.Tensor, key: str, name: str, *_: Any) -> torch.T
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-    _, key, name, window, _, ctx.device = inputs
-    ctx.op, ctx.call = PLANS[key], Call(name, window)
+    _, ctx.key, name, window, _, ctx.device = inputs
+    ctx.call = Call(name, window)
 
 
 def _backward(ctx: Any, gradient: torch.Tensor) -> Any:
-    name, window = TRANSPOSES[ctx.call.name], ctx.call.window
-    return _opaque(gradient, ctx.op._key, name, window, False, ctx.device), *[None] * 5
+    return _opaque(gradient, ctx.key, *ctx.call.transposed, False, ctx.device), *[None] * 5
 
 
 _opaque.register_autograd(_backward, setup_context=_remember)

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "cpu/kernels/atom_stages.hpp"
+#include "cpu/parallel.hpp"
 #include "cpu/profile.hpp"
 #include "support/memory.hpp"
 
@@ -43,6 +44,7 @@ class Sweep {
         evaluate_tile();
         use_values();
         for (Index k = 0; k < gradients_per_point_; ++k) use_slopes(k);
+        if (group_ / kTileGroups % 256 == 255) look_for_interruption();
       }
       finish_points();
     }
