@@ -190,6 +190,18 @@ def lay_out(frames, offsets, weights, dtype):
     return *((unused, used) if radial else (used, unused)), weights.to(dtype)
 
 
+def finish_gradients(frames, offsets, moments):
+    """What is left after the peer's sums to give kplane's gradients, which are tangent."""
+    if frames.shape[1] == frames.shape[2]:
+        pulls, centres = moments[:, 0], torch.einsum("nmd,nm->nd", frames, offsets)
+        turned = (frames @ pulls[..., None]) / 2
+        return torch.baddbmm(
+            offsets[..., None] / 2 * pulls[:, None], turned, centres[:, None], alpha=-1
+        )
+    overlap = moments @ frames.mT
+    return torch.baddbmm(moments, overlap + overlap.mT, frames, alpha=-0.5)
+
+
 class Race:
     """A random network and its points, with the peers for one task."""
 
@@ -201,6 +213,7 @@ class Race:
         offsets, weights = rng.normal(size=(case.atoms, case.m)), rng.normal(size=case.atoms)
         given = torch.from_numpy(frames), torch.from_numpy(offsets), torch.from_numpy(weights)
         self.lay_out = partial(lay_out, *given, getattr(torch, case.dtype.__name__))
+        self.finish = partial(finish_gradients, *given[:2], given[0].clone())
         tensors = [one.to(device) for one in (*map(torch.from_numpy, (x, r)), *self.lay_out())]
 
         operator, excess = PROFILES[case.profile][:2]

@@ -85,10 +85,12 @@ def race_atoms(case: atoms.Case, task: str) -> Row:
     arrays = [tensor.numpy() for tensor in race.data]
     calls = [partial(race.ours, *arrays), partial(race.ours, *race.data)]
     calls.append(c_library.atom_task(task, race.network, *arrays))
-    *ours, eager, compiled, layout = best_times([*calls, *race.peers, race.lay_out], 0.3)
+    chores = race.lay_out, race.finish
+    *ours, eager, compiled, layout, finish = best_times([*calls, *race.peers, *chores], 0.3)
+    theirs = min(eager, compiled) + finish * (task == "parameters")
     # In Python these tasks start from the atoms' arrays, and the peer must arrange them too.
     layout *= task in ("parameters", "correlate", "matrix")
-    ratios = (min(eager, compiled) + np.array([layout, layout, 0])) / ours
+    ratios = (theirs + np.array([layout, layout, 0])) / ours
     return Row(
         f"{case}, {task}", ours[0], dict(zip(("NumPy", "PyTorch", "C"), ratios, strict=True))
     )

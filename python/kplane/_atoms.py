@@ -6,15 +6,14 @@ from collections.abc import Callable
 from . import _core
 from ._arguments import FLOAT64
 from ._libraries import gpu_of
-from ._operators import Green
+from ._operators import Green, require_green
 from ._places import CPU, ArrayIn, ArrayOut, Data, Device, Place, Stream, locate
 from ._shapes import output_shape, read_frames, read_points, require_shape
 
 
 def read_atoms(place: Place, green: Green, frames: ArrayIn, offsets: ArrayIn) -> tuple[Data, Data]:
     """Return frames and offsets whose shapes suit each other and the Green's function."""
-    if not isinstance(green, Green):
-        raise ValueError(f"green must be a Green's function from operator.green(m), got {green!r}")
+    require_green(green)
     matrices, shifts = read_frames(place, frames), place.read(offsets, "offsets", FLOAT64)
     if matrices.shape[1] != green.rank:
         raise ValueError(

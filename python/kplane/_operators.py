@@ -107,6 +107,11 @@ def require_operator(operator: object) -> None:
 _KINDS: dict[int, type[Operator]] = {1: FractionalLaplacian, 2: BesselPotential, 3: RadialOperator}
 
 
+def require_green(green: object) -> None:
+    if not isinstance(green, Green):
+        raise ValueError(f"green must be a Green's function from operator.green(m), got {green!r}")
+
+
 class Green:
     """The Green's function ρ of an operator at a rank, as made by `operator.green(m)`."""
 

@@ -189,3 +189,11 @@ def test_an_estimator_takes_gpu_arrays(rng, library):
     model = regressor(rank=2, lam=1e-2).fit(library.up(X), library.up(bump(X)))
     want = regressor(rank=2, lam=1e-2).fit(X, bump(X)).predict(X)
     assert model.predict(library.up(X)) == pytest.approx(want, abs=0.01)
+
+
+def test_a_default_fit_does_not_depend_on_the_thread_count(rng, threads):
+    X, networks = rng.standard_normal((60, 4)), []
+    for count in 1, 5:
+        threads(count)
+        networks.append(kp.KPlaneRegressor(random_state=0).fit(X, np.sin(X[:, 0])).network_)
+    assert pickle.dumps(networks[0]) == pickle.dumps(networks[1])

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "atoms/checks.hpp"
+#include "cpu/frames.hpp"
 #include "cpu/parallel.hpp"
 #include "frames/validate.hpp"
 #include "kplane/atoms.hpp"
 #include "kplane/frames.hpp"
-#include "math/orthonormalize.hpp"
 #include "support/workspace.hpp"
 
 namespace kplane {
@@ -22,10 +22,7 @@ void run_on_host(math::Tangents job) {
   clean_frames({clean.data(), std::size_t(job.count * size)}, job.rank, job.dim);
   job.frames = clean.data();
   cpu::parallel_blocks(job.count, 32768 / (size * job.rank), [&](Index begin, Index end) {
-    for (Index n = begin; n < end; ++n) {
-      job.write(n);
-      if (job.moves) math::orthonormalize(job.out + n * size, job.rank, job.dim);
-    }
+    cpu::dispatch([&](auto isa) { cpu::tangent_kernel<isa>(job, begin, end); });
   });
 }
 

@@ -74,7 +74,7 @@ void Projector<T>::run_group(Direction direction, std::span<const Item<T>> items
                              const ViewStage<T>& stage) const {
   const bool forward = direction == Direction::forward;
   const Index members = std::ssize(items), size = members * spectrum_size_;
-  const auto [first, count] = stage.views;
+  const Index first = stage.views.first, count = stage.views.count;
   const Index slab = forward && slabs_ > 1 ? chunk_ : ceil_div(count, slabs_);
   const Index copies = forward ? 1 : ceil_div(count, slab);
   const Scratch<T> scratch(copies * size);

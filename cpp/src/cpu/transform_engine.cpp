@@ -39,7 +39,11 @@ void TransformEngine<T>::project(const TransformRequest<T>& request) const {
   ViewStage<T> stage{request.views, chosen.plan().forward_scale};
   if (request.weighted())
     stage = {request.views, chosen.plan().backproject_scale, scan.weights().data()};
-  if (request.inverts()) {
+  // At full rank the filter is only its window.
+  const Geometry& layer = scan.geometry();
+  const bool identity =
+      layer.rank == layer.dim && layer.orthonormal && request.window == Window::none;
+  if (request.inverts() && !identity) {
     stage.filter = &widening_filters_[int(request.window)].get(
         [&] { return ViewFilter<T>(scan, scan.margins(), request.window); });
   }

@@ -1,6 +1,6 @@
 #include "frames/validate.hpp"
 
-#include "cpu/frame_error.hpp"
+#include "cpu/frames.hpp"
 #include "cpu/parallel.hpp"
 #include "math/orthonormalize.hpp"
 #include "support/errors.hpp"

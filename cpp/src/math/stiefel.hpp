@@ -13,9 +13,16 @@ KPLANE_FORMULA void remove_normal_part(const double* frame, Index rank, Index di
     for (Index k = 0; k <= i; ++k) {
       const double *a = frame + i * dim, *b = frame + k * dim;
       double *d = direction + i * dim, *e = direction + k * dim;
-      double first = 0, second = 0;
-      for (Index j = 0; j < dim; ++j) first += d[j] * b[j], second += e[j] * a[j];
-      const double overlap = (first + second) / 2;
+      // Four partial sums, which a compiler may keep in one register.
+      double sums[4] = {};
+      Index done = 0;
+      for (; done + 4 <= dim; done += 4) {
+        for (int s = 0; s < 4; ++s)
+          sums[s] += d[done + s] * b[done + s] + e[done + s] * a[done + s];
+      }
+      double overlap = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+      for (Index j = done; j < dim; ++j) overlap += d[j] * b[j] + e[j] * a[j];
+      overlap /= 2;
       for (Index j = 0; j < dim; ++j) d[j] -= overlap * b[j];
       for (Index j = 0; j < dim && k < i; ++j) e[j] -= overlap * a[j];
     }

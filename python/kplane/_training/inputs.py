@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._arguments import as_float64, as_integer
-from .._operators import FractionalLaplacian, Green
+from .._operators import FractionalLaplacian, Green, require_green
 from .._places import ArrayIn
 from .._shapes import Float64Array, as_shaped
 from .losses import Huber, Logistic, Loss, Squared
@@ -76,8 +76,7 @@ def distinct_rows(X: ArrayIn, y: ArrayIn, sample_weight: ArrayIn) -> Sample:
 
 
 def read_degree(degree: int | None, green: Green, d: int) -> int:
-    if not isinstance(green, Green):
-        raise ValueError(f"green must be a Green's function from operator.green(m), got {green!r}")
+    require_green(green)
     if green.rank > d:
         raise ValueError(f"the rank of {green!r} must be at most the {d} features of X")
     operator = green.operator

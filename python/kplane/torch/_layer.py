@@ -10,7 +10,7 @@ from .. import _core
 from .._arguments import FLOAT64, as_float64, as_integer
 from .._frames import sample_stiefel
 from .._network import Network
-from .._operators import Green
+from .._operators import Green, require_green
 from .._places import locate
 from .._polynomial import Polynomial
 from .._shapes import read_points
@@ -50,10 +50,7 @@ class KPlaneLayer(torch.nn.Module):
         dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__()
-        if not isinstance(green, Green):
-            raise ValueError(
-                f"green must be a Green's function from operator.green(m), got {green!r}"
-            )
+        require_green(green)
         if degree is None:
             degree = min(green.operator.null_degree, math.floor(green.operator.order - green.rank))
         d, width = as_integer(in_features, "in_features"), as_integer(width, "width")
@@ -174,7 +171,7 @@ class _Sum(torch.autograd.Function):
         x, planes, weights, coefficients = ctx.saved_tensors
         native, place = ctx.native, locate(given := readable(x))
         points, seeds = place.read(given, "x"), place.read(readable(gradient), "the gradient")
-        sums = place.target((weights.numel() + planes.numel(),), FLOAT64, None)
+        sums = place.target((native.sum_count,), FLOAT64, None)
         slopes = place.target(points.shape, points.dtype, None) if ctx.needs_input_grad[0] else None
         with on_torch_threads():
             native.differentiate(points, seeds, sums, place.native, slopes)

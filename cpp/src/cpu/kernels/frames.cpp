@@ -1,7 +1,8 @@
-#include "cpu/frame_error.hpp"
+#include "cpu/frames.hpp"
 
 #include "cpu/kernels/register_tile.hpp"
 #include "cpu/parallel.hpp"
+#include "math/orthonormalize.hpp"
 
 namespace kplane::cpu {
 
@@ -35,6 +36,15 @@ double orthonormality_error(const double* frame, Index rank, Index dim) {
   return worst + poison;
 }
 
+template <Isa isa>
+void tangent_kernel(const math::Tangents& job, Index begin, Index end) {
+  for (Index n = begin; n < end; ++n) {
+    job.write(n);
+    if (job.moves) math::orthonormalize(job.out + n * job.rank * job.dim, job.rank, job.dim);
+  }
+}
+
+template void tangent_kernel<kIsa>(const math::Tangents&, Index, Index);
 template double orthonormality_error<kIsa>(const double*, Index, Index);
 
 }  // namespace kplane::cpu
