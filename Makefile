@@ -94,7 +94,7 @@ test-slow: build $(VENV)/test.installed
 	$(BIN)/python -m pytest -q -m slow
 
 # `make test` runs the widest instruction set. This runs the others, and looks for leaks between them.
-ABOVE_KERNELS := estimators examples fit geometries polynomial_projector reconstruct scans
+ABOVE_KERNELS := estimators examples fit geometries limits polynomial_projector reconstruct scans
 test-isas: build $(VENV)/test.installed
 	for isa in $$($(BIN)/python -c "import kplane; print(*kplane.available_isas()[:-1])"); do \
 	  KPLANE_ISA=$$isa $(BIN)/python -m pytest -q \
@@ -118,7 +118,7 @@ fuzz: $(VENV)/build.installed
 	$(BIN)/cmake --build build/fuzz -j $(JOBS) --target fuzz_c_api fuzz_loader
 	cd build/fuzz && mkdir -p c_api loader && printf '%s\n' c_api loader | xargs -P 2 -I NAME \
 	  env tests/fuzz/fuzz_NAME NAME -max_total_time=$(FUZZ_SECONDS) -max_len=512 -len_control=0 -timeout=60 \
-	  -verbosity=0 -print_final_stats=1
+	  -verbosity=0 -print_funcs=0 -print_final_stats=1
 
 test-threads: $(VENV)/build.installed
 	$(call native_tests,threads,$(call sanitised,-fsanitize=thread))

@@ -154,3 +154,11 @@ def test_normal_operator(device, rng):
     matrix = op(np.eye(30).reshape(30, 6, 5)).reshape(30, -1)
     f = rng.standard_normal((6, 5))
     assert error(op.normal(f).ravel(), matrix @ matrix.T @ f.ravel()) < 1e-12
+
+
+@pytest.mark.parametrize("offset", [1e3, -1e15, 1e39])
+def test_a_tilt_series_whose_detector_is_far_along_the_axis_sees_nothing(offset):
+    frames = kp.tilt_frames([0.1, 1.0])
+    op = kp.KPlaneTransform((3, 4, 4), frames, detector_shape=(3, 6), detector_offset=(offset, 0))
+    assert not op(np.ones(op.shape)).any()
+    assert not op.adjoint(np.ones((2, 3, 6))).any()

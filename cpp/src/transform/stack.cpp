@@ -27,7 +27,10 @@ std::optional<Transform::StackedAxis> pair_axis(const Geometry& geometry, int ax
       if (std::abs(geometry.row(p, axis)[i] - (i == j ? direction : 0)) > kExact) return {};
     }
   }
-  return Transform::StackedAxis{axis, j, Index(direction), Index(std::round(first))};
+  // From here on the detector misses the grid, however far it is.
+  const auto far = double(geometry.shape[j] + geometry.detector_shape[axis]);
+  return Transform::StackedAxis{axis, j, Index(direction),
+                                Index(std::round(std::clamp(first, -far, far)))};
 }
 
 }  // namespace
