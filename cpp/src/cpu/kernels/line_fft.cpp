@@ -2,6 +2,7 @@
 
 #include "cpu/kernels/line_group.hpp"
 #include "cpu/kernels/register_fft.hpp"
+#include "cpu/parallel.hpp"
 #include "support/integers.hpp"
 #include "support/memory.hpp"
 
@@ -67,6 +68,7 @@ class PocketLineFft final : public LineFft<T> {
 
  private:
   static constexpr Index kMostGroups = kRowBurst / sizeof(Vec<T>);
+  static constexpr Index kStretch = 512;
   static constexpr Index kScratchBytes = 700'000;
 
   /// The lines that fill the lanes, and the array that they are transformed in.
@@ -98,11 +100,18 @@ class PocketLineFft final : public LineFft<T> {
   /// Moves the samples of several groups a few rows at a time, while those rows are in cache.
   template <class Move>
   void in_bursts(Group* groups, Index count, const FftAxis& axis, const Move& move) const {
-    const Index rows = count > 1 ? 8 : axis.samples;
     for (Index g = 0; g < count; ++g) groups[g].slot = wrap(-axis.origin, period_);
-    for (Index from = 0; from < axis.samples; from += rows) {
-      const Index to = from + rows < axis.samples ? from + rows : axis.samples;
+    in_steps(axis.samples, count > 1 ? 8 : kStretch, [&](Index from, Index to) {
       for (Index g = 0; g < count; ++g) move(groups[g], from, to);
+    });
+  }
+
+  /// A line across a fresh array touches every page of it, which can take seconds.
+  template <class Move>
+  KPLANE_INLINE static void in_steps(Index count, Index step, const Move& move) {
+    for (Index from = 0; from < count; from += step) {
+      if (from > 0 && from % kStretch == 0) look_for_interruption();
+      move(from, from + step < count ? from + step : count);
     }
   }
 
@@ -168,7 +177,7 @@ class PocketLineFft final : public LineFft<T> {
 
   void write_frequencies(const Sample* line, const FftAxis axis, const LineGroup<T>& out) const {
     Cursor cursor = cursor_at(axis.first);
-    out.template write<2>(0, axis.count, [&, period = period_](Index) -> Complex {
+    const auto frequency = [&, period = period_](Index) -> Complex {
       [[maybe_unused]] const Index k = cursor.next(), n = period;
       if constexpr (kParts == 2) {
         return line[k];
@@ -177,7 +186,9 @@ class PocketLineFft final : public LineFft<T> {
         if (2 * k < n) return {{line[2 * k - 1].part[0], line[2 * k].part[0]}};
         return {{line[2 * (n - k) - 1].part[0], -line[2 * (n - k)].part[0]}};
       }
-    });
+    };
+    in_steps(axis.count, kStretch,
+             [&](Index from, Index to) { out.template write<2>(from, to, frequency); });
   }
 
   void read_frequencies(const LineGroup<const T>& in, const FftAxis axis, Sample* line) const {
