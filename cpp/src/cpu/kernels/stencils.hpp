@@ -207,7 +207,7 @@ class alignas(64) Stencils {
     if constexpr (kDepth == 0) {
       return R::at(corner);
     } else if constexpr (kDepth == kAnyDepth) {
-      return sum_deep<R, kWidth>(corner, axis, point);
+      return sum_deep<R, kWidth>(corner, dims_ - 3, point);
     } else {
       const Index stride = strides_[axis];
       R sum = sum_rows<R, kDepth - 1, kWidth>(corner, axis + 1, point) * outer_[axis][0][point];
@@ -220,12 +220,14 @@ class alignas(64) Stencils {
     }
   }
 
+  /// The same from the axis that lies `levels` before the last three.
   template <class R, int kWidth>
-  R sum_deep(const T* corner, int axis, int point) const {
+  R sum_deep(const T* corner, int levels, int point) const {
+    const int axis = dims_ - 3 - levels;
     R sum{};
     for (int tap = 0; tap < width_; ++tap, corner += strides_[axis]) {
-      const R inner = axis == dims_ - 4 ? sum_rows<R, 2, kWidth>(corner, axis + 1, point)
-                                        : sum_deep<R, kWidth>(corner, axis + 1, point);
+      const R inner = levels == 1 ? sum_rows<R, 2, kWidth>(corner, axis + 1, point)
+                                  : sum_deep<R, kWidth>(corner, levels - 1, point);
       sum = sum + inner * outer_[axis][tap][point];
     }
     return sum;
@@ -237,7 +239,7 @@ class alignas(64) Stencils {
     if constexpr (kDepth == 0) {
       (R::at(corner) + row).put(corner);
     } else if constexpr (kDepth == kAnyDepth) {
-      add_deep<R, kWidth>(row, corner, axis, point);
+      add_deep<R, kWidth>(row, corner, dims_ - 3, point);
     } else {
       const Index stride = strides_[axis];
       for_taps<kWidth, 0>([&](int tap) __attribute__((always_inline)) {
@@ -248,11 +250,12 @@ class alignas(64) Stencils {
   }
 
   template <class R, int kWidth>
-  void add_deep(const R& row, T* corner, int axis, int point) const {
+  void add_deep(const R& row, T* corner, int levels, int point) const {
+    const int axis = dims_ - 3 - levels;
     for (int tap = 0; tap < width_; ++tap, corner += strides_[axis]) {
       const R scaled = row * outer_[axis][tap][point];
-      axis == dims_ - 4 ? add_rows<R, 2, kWidth>(scaled, corner, axis + 1, point)
-                        : add_deep<R, kWidth>(scaled, corner, axis + 1, point);
+      levels == 1 ? add_rows<R, 2, kWidth>(scaled, corner, axis + 1, point)
+                  : add_deep<R, kWidth>(scaled, corner, levels - 1, point);
     }
   }
 
