@@ -150,11 +150,13 @@ def test_an_interrupted_call_leaves_its_plan_usable(every_millisecond, name):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         raise KeyboardInterrupt
 
-    call = long_calls()[name]
+    call, earlier = long_calls()[name], set(threading.enumerate())
     every_millisecond(interrupt)
     with pytest.raises(KeyboardInterrupt):
         call()
-    assert not any("Executor" in thread.name for thread in threading.enumerate())
+    for thread in set(threading.enumerate()) - earlier:
+        if thread.is_alive() and not thread.daemon:
+            thread.join()  # which would hang if a task or an idle worker were left behind
     assert np.array_equal(call(), long_calls()[name]())
 
 
