@@ -29,16 +29,16 @@ def grid(rng: np.random.Generator, d: int, cells: int) -> tuple[int, ...]:
     return tuple({"odd": lambda n: n | 1, "prime": _next_prime}.get(kind, int)(n) for n in sides)
 
 
-def scan(rng: np.random.Generator, d: int, m: int, most_cells: int = MOST_CELLS) -> transform.Case:
+def scan(rng: np.random.Generator, d: int, m: int) -> transform.Case:
     while True:
-        shape = grid(rng, d, count(rng, max(256, 4**d), most_cells))
+        shape = grid(rng, d, count(rng, 256, MOST_CELLS))
         view = math.hypot(*shape) ** m
         if 3 * view <= MOST_VIEW_SAMPLES:
             break
     views = count(rng, 3, min(10_000, MOST_VIEW_SAMPLES / view))
     batch = count(rng, 2, 256) * int(rng.integers(2))
     batch = min(batch, int(MOST_IN_BATCH / (math.prod(shape) + views * view)))
-    dtype, digits = [(np.float32, 5), (np.float64, 10 if d < 4 else 6)][rng.integers(2)]
+    dtype, digits = [(np.float32, 5), (np.float64, 10)][rng.integers(2)]
     tol = float(f"{10 ** -rng.uniform(2, digits):.0e}")
     return transform.Case(shape, views, m, batch * (batch > 1), dtype, tol)
 
