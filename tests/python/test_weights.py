@@ -52,12 +52,27 @@ def test_many_turns_with_encoder_noise(rng):
     assert degrees_each(degrees).reshape(20, 90).sum(0) == pytest.approx(2, rel=0.01)
 
 
-def test_cells_on_the_sphere_match_scipy(rng):
-    normals = random_frames(rng, 300, 1, 3)[:, 0]
-    areas = SphericalVoronoi(np.vstack([normals, -normals])).calculate_areas()[:300] / (2 * np.pi)
-    assert abs(weights_of(normals) - areas).sum() < 0.03
+@pytest.mark.parametrize("count", [3, 4, 11, 300])
+def test_cells_on_the_sphere_match_scipy(rng, count):
+    normals = random_frames(rng, count, 1, 3)[:, 0]
+    areas = SphericalVoronoi(np.vstack([normals, -normals])).calculate_areas()[:count] / (2 * np.pi)
+    # A random cell now and then looks as if it bordered on a cone.
+    assert np.mean(np.isclose(weights_of(normals), areas, rtol=1e-7)) > 0.98
     twice = weights_of(np.vstack([normals, -normals]))
     assert twice == pytest.approx(np.tile(weights_of(normals), 2) / 2)
+
+
+def test_cells_that_meet_in_one_point_share_the_sphere_evenly():
+    angles = np.arange(360) * np.pi / 180
+    cone = np.stack([0.6 * np.cos(angles), 0.6 * np.sin(angles), np.full(360, 0.8)], -1)
+    assert weights_of(cone) == pytest.approx(1 / 360, rel=1e-7)
+    assert weights_of(np.eye(3)) == pytest.approx(1 / 3, rel=1e-9)
+
+
+def test_cells_in_four_dimensions_match_a_count_of_random_points(rng):
+    normals, points = random_frames(rng, 40, 1, 4)[:, 0], rng.standard_normal((200_000, 4))
+    shares = np.bincount(abs(points @ normals.T).argmax(axis=1), minlength=40) / len(points)
+    assert abs(weights_of(normals) - shares).sum() < 0.04
 
 
 def test_latitude_grid_weighs_by_the_sine():

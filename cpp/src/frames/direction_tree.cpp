@@ -45,30 +45,10 @@ void DirectionTree::build(std::span<const double> directions, Index node, Index 
   build(directions, 2 * node + 1, middle, end);
 }
 
-void DirectionTree::search(const double* direction, Index node, Index begin, Index end,
-                           Match& best) const {
-  if (end - begin <= kLeafSize) {
-    for (Index i = begin; i < end; ++i) {
-      double square = 0;
-      for (int j = 0; j < dim_; ++j) {
-        const double difference = points_[i * dim_ + j] - direction[j];
-        square += difference * difference;
-      }
-      if (square < best.square) best = {order_[i] / 2, square};
-    }
-    return;
-  }
-  const Index middle = (begin + end) / 2;
-  const double beyond = direction[splits_[node].axis] - splits_[node].value;
-  for (const bool upper : {beyond > 0, beyond <= 0}) {
-    search(direction, 2 * node + upper, upper ? middle : begin, upper ? end : middle, best);
-    if (beyond * beyond >= best.square) return;
-  }
-}
-
 DirectionTree::Match DirectionTree::nearest(const double* direction) const {
   Match best{0, 8};
-  search(direction, 1, 0, std::ssize(order_), best);
+  walk(direction, best.square,
+       [&](Index index, const double* /*vector*/, double square) { best = {index, square}; });
   return best;
 }
 

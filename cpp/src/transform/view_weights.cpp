@@ -76,7 +76,9 @@ std::vector<double> view_weights(const Coverage& coverage) {
     const double* normal = &coverage.frames[leader * dim];
     normals.insert(normals.end(), normal, normal + dim);
   }
-  const std::vector<double> cells = dim == 2 ? circle_cells(normals) : sphere_cells(normals, dim);
+  const std::vector<double> cells = dim == 2   ? circle_cells(normals)
+                                    : dim == 3 ? polygon_cells(normals)
+                                               : sphere_cells(normals, dim);
   std::vector<double> sharers(cells.size());
   for (Index group : repeats.group_of) ++sharers[group];
   for (Index p = 0; p < coverage.views; ++p) {

@@ -16,7 +16,10 @@ std::vector<double> view_weights(const Coverage& coverage);
 /// Those shares, for distinct unit vectors in the plane.
 std::vector<double> circle_cells(std::span<const double> normals);
 
-/// And for distinct unit vectors in three or more dimensions.
+/// In three dimensions.
+std::vector<double> polygon_cells(std::span<const double> normals);
+
+/// And in more, where they are estimates.
 std::vector<double> sphere_cells(std::span<const double> normals, int dim);
 
 }  // namespace kplane
