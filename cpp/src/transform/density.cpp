@@ -16,7 +16,8 @@ namespace {
 // The density is estimated with a Gaussian of the angle between a direction and each slice. For
 // random frames, its bandwidth must take in enough slices that a view's own hardly biases it.
 // Frames in even steps bear one as narrow as those, which keeps the edges of what they cover sharp.
-// The tables and the work for each view are bounded too.
+// None needs to be narrower than the angle that a small detector resolves. The tables and the work
+// for each view are bounded too.
 constexpr double kNarrowest = 0.015, kNarrowestForRandom = 0.05, kRung = 1.15;
 constexpr double kSlicesInReach = 30;
 constexpr double kMostNodes = 6000;
@@ -75,9 +76,9 @@ void lift(const Coverage& coverage, Index view, const double* on_detector, doubl
 
 /// For `count` distinct frames, whose weights make them worth `effective` equal ones.
 double choose_bandwidth(const Coverage& coverage, const cpu::FrameColumns& frames, double count,
-                        double effective) {
+                        double effective, double resolved) {
   const int rank = coverage.rank, dim = coverage.dim;
-  double chosen = kNarrowestForRandom;
+  double chosen = std::max(kNarrowestForRandom, resolved);
   while (chosen < 100 && (!is_affordable(rank, dim, count, chosen) ||
                           effective * haar_mean(rank, dim, chosen) < kSlicesInReach))
     chosen *= kRung;
@@ -88,7 +89,8 @@ double choose_bandwidth(const Coverage& coverage, const cpu::FrameColumns& frame
   sample_stiefel(kProbes, 1, rank, 0, on_detector.data());
   double calmest = HUGE_VAL;
   double bandwidth = chosen * kRung;
-  while (bandwidth >= kNarrowest && is_affordable(rank, dim, count, bandwidth)) {
+  while (bandwidth >= std::max(kNarrowest, resolved) &&
+         is_affordable(rank, dim, count, bandwidth)) {
     const Estimate density(frames, bandwidth);
     for (Index i = 0; i < kProbes; ++i) {
       double direction[kMaxDim];
@@ -107,7 +109,8 @@ double choose_bandwidth(const Coverage& coverage, const cpu::FrameColumns& frame
 
 }  // namespace
 
-DensityGains::DensityGains(const Coverage& coverage, std::span<const double> weights) {
+DensityGains::DensityGains(const Geometry& geometry, const Coverage& coverage,
+                           std::span<const double> weights) {
   const int rank = coverage.rank, dim = coverage.dim;
   if (rank == 1 || rank == dim) return;
 
@@ -128,7 +131,12 @@ DensityGains::DensityGains(const Coverage& coverage, std::span<const double> wei
     columns[size * padded + n] = float(shares[n]);
   }
   const cpu::FrameColumns frames{rank, dim, padded, columns.data(), &columns[size * padded]};
-  const double bandwidth = choose_bandwidth(coverage, frames, double(distinct), effective);
+  Index samples = 1;
+  for (int a = 0; a < geometry.rank; ++a) {
+    if (coverage.filtered[a]) samples = std::max(samples, geometry.detector_shape[a]);
+  }
+  const double bandwidth =
+      choose_bandwidth(coverage, frames, double(distinct), effective, 1 / double(samples));
   const Estimate density(frames, bandwidth);
   const Index block = 200'000 / padded;
 
@@ -146,17 +154,20 @@ DensityGains::DensityGains(const Coverage& coverage, std::span<const double> wei
   });
 
   values.resize(coverage.views * map.size());
-  cpu::parallel_blocks(std::ssize(values), block, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      double on_detector[kMaxDim], direction[kMaxDim];
-      map.direction(i % map.size(), on_detector);
-      lift(coverage, i / map.size(), on_detector, direction);
-      const double found =
-          table.empty() ? density(direction) : sphere.interpolate(table.data(), direction);
-      // Only a view of weight zero can lie where no slice does.
-      values[i] = float(1 / std::max(found, 1e-3));
-    }
-  });
+  const Index nodes = map.size();
+  std::vector<double> on_detector(nodes * rank);
+  for (Index node = 0; node < nodes; ++node) map.direction(node, &on_detector[node * rank]);
+  cpu::parallel_blocks(
+      std::ssize(values), table.empty() ? block : 4096, [&](Index begin, Index end) {
+        for (Index i = begin; i < end; ++i) {
+          double direction[kMaxDim];
+          lift(coverage, i / nodes, &on_detector[i % nodes * rank], direction);
+          const double found =
+              table.empty() ? density(direction) : sphere.interpolate(table.data(), direction);
+          // Only a view of weight zero can lie where no slice does.
+          values[i] = float(1 / std::max(found, 1e-3));
+        }
+      });
 }
 
 }  // namespace kplane

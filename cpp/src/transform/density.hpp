@@ -17,7 +17,7 @@ struct DensityGains {
   /// have a density.
   std::vector<float> values;
 
-  DensityGains(const Coverage& coverage, std::span<const double> weights);
+  DensityGains(const Geometry& geometry, const Coverage& coverage, std::span<const double> weights);
 
   const float* of_view(Index view) const { return &values[view * map.size()]; }
 };

@@ -32,7 +32,8 @@ class Scan {
   }
 
   const DensityGains& gains() const {
-    return gains_.get([&] { return DensityGains(coverage(), needs_gains() ? weights() : given_); });
+    return gains_.get(
+        [&] { return DensityGains(geometry_, coverage(), needs_gains() ? weights() : given_); });
   }
 
   /// A filtered view does not end where the detector does. `fbp` keeps it over the whole shadow, so
