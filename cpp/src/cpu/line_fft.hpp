@@ -28,7 +28,7 @@ struct LinePass {
   // For convolution only.
   const FftAxis* out_axis = nullptr;
   Response<T> response{};
-  Index response_lines = 0;  // the lines of one item
+  Index response_lines = 0;  // the lines of one item; across views, items are the last axis
 };
 
 /// Real arrays often have rows a power of two apart, which the cache cannot hold. So lines that are

@@ -154,7 +154,12 @@ void PaddedFft<T>::convolve(const Samples<const T>& in, const Response<T>& respo
   LinePass<T> fused = pass(*this, last);
   fused.out_axis = &target.layout_.axes[last];
   fused.response = response;
-  fused.response_lines = product(fused.shape, fused.dims) / items;
+  if (response.across_views) {
+    for (PerAxis<Index>* list : {&fused.shape, &fused.in.starts, &fused.out.starts})
+      std::rotate(list->begin(), list->begin() + 1, list->begin() + fused.dims);
+  } else {
+    fused.response_lines = product(fused.shape, fused.dims) / items;
+  }
   run(last, LineOperation::convolve, fused);
   for (int j = last - 1; j > 0; --j) target.run(j, LineOperation::synthesize, pass(target, j));
   target.first_axis(LineOperation::synthesize, out, spectra, items);

@@ -6,6 +6,13 @@
 #include "support/workspace.hpp"
 
 namespace kplane::cpu {
+namespace {
+
+/// Views whose spectra are this small, and have gains of their own, go one to a lane. That fills
+/// the registers, and spares looking up a gain for each lane.
+constexpr Index kSmallSpectrumBytes = 20'000;
+
+}  // namespace
 
 template <class T>
 ViewFilter<T>::ViewFilter(const Scan& scan, const Margins& margins, Window window)
@@ -18,7 +25,14 @@ ViewFilter<T>::ViewFilter(const Scan& scan, const Margins& margins, Window windo
       views_(scan.geometry().views) {}
 
 template <class T>
+bool ViewFilter<T>::goes_across() const {
+  return !plan_.skipped && plan_.gained() &&
+         2 * plan_.measured.size * Index(sizeof(T)) <= kSmallSpectrumBytes;
+}
+
+template <class T>
 Index ViewFilter<T>::views_per_task() const {
+  if (goes_across()) return round_up(measured_.items_per_task(), kResponseBlock);
   return ceil_div(measured_.items_per_task(), product(detector_shape_, plan_.skipped));
 }
 
@@ -61,11 +75,15 @@ void ViewFilter<T>::convolve(Direction direction, const Samples<const T>& in, co
   const int skipped = plan_.skipped;
 
   // The items of an FFT are whole views, or else the rows along the last skipped axis of one view.
-  const Index views = plan_.shared() && !skipped ? std::min(count, measured_.items_per_task()) : 1;
+  const bool across = goes_across() && count >= kResponseBlock / 2;
+  const Index most = across                       ? kResponseBlock
+                     : plan_.shared() && !skipped ? measured_.items_per_task()
+                                                  : 1;
+  const Index views = std::min(count, most);
   const Index rows = skipped ? detector_shape_[skipped - 1] : views;
   const Index spectra_size =
       plan_.measured.dims > 1 ? round_up(2 * rows * plan_.measured.size, 16) : 0;
-  const Scratch<T> scratch(spectra_size + plan_.scratch_size());
+  const Scratch<T> scratch(spectra_size + (across ? plan_.scratch_across() : plan_.scratch_size()));
   T* spectra = scratch.data();
 
   const auto part = [&](auto samples, Index view, const PerAxis<Index>& index) {
@@ -77,7 +95,10 @@ void ViewFilter<T>::convolve(Direction direction, const Samples<const T>& in, co
     return samples;
   };
   for (Index view = 0; view < count; view += views) {
-    const Response<T> response = plan_.response((first + view) % views_, spectra + spectra_size);
+    const Index number = (first + view) % views_;
+    T* room = spectra + spectra_size;
+    const Response<T> response =
+        across ? plan_.response_across(number, room) : plan_.response(number, room);
     PerAxis<Index> index{};
     do {
       from.convolve(part(in, view, index), response, to, part(out, view, index), spectra,

@@ -22,6 +22,7 @@ class ViewFilter {
   Index views_per_task() const;
 
  private:
+  bool goes_across() const;
   void convolve(Direction direction, const Samples<const T>& in, const Samples<T>& out, Index first,
                 Index count) const;
   void taper(const Samples<const T>& in, const Samples<T>& out, Index first, Index count) const;

@@ -1,5 +1,6 @@
 #include "transform/filter_plan.hpp"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -41,7 +42,7 @@ bool same_axes(const Coverage& coverage, int detector_rank) {
 
 double mean_gain(const DensityGains& gains, Index view) {
   const float* values = gains.of_view(view);
-  return std::accumulate(values, values + gains.map.size(), 0.0) / double(gains.map.size());
+  return std::reduce(values, values + gains.map.size(), 0.0) / double(gains.map.size());
 }
 
 }  // namespace
@@ -223,15 +224,37 @@ Response<T> FilterPlan<T>::response(Index view, T* scratch) const {
     return {scratch};
   }
   scratch[0] = T(mean_gain(gains_, view));
-  const float* gains = gains_.of_view(view);
-  const Corner* corner = corners_.data();
-  for (Index i = 1, count = directions(); i <= count; ++i) {
-    T sum = 0;
-    for (int k = 0; k < 1 << (coverage_.rank - 1); ++k, ++corner)
-      sum += corner->share * gains[corner->node];
-    scratch[i] = sum;
-  }
+  interpolate_gains<1>(gains_.of_view(view), scratch);
   return {base_.data(), scratch, direction_of_.data()};
+}
+
+template <class T>
+Response<T> FilterPlan<T>::response_across(Index first, T* scratch) const {
+  T* by_node = scratch + kResponseBlock * scratch_size();
+  for (Index i = 0, nodes = gains_.map.size(); i < kResponseBlock; ++i) {
+    const Index view = wrap(first + i, coverage_.views);
+    scratch[i] = T(mean_gain(gains_, view));
+    const float* gains = gains_.of_view(view);
+    for (Index node = 0; node < nodes; ++node) by_node[node * kResponseBlock + i] = gains[node];
+  }
+  interpolate_gains<kResponseBlock>(by_node, scratch);
+  return {base_.data(), scratch, direction_of_.data(), true};
+}
+
+template <class T>
+template <Index kViews, class Gain>
+void FilterPlan<T>::interpolate_gains(const Gain* gains, T* by_direction) const {
+  using Row = Eigen::Array<T, kViews, 1>;
+  const auto term = [gains](Corner corner) -> Row {
+    return corner.share *
+           Eigen::Array<Gain, kViews, 1>::Map(gains + corner.node * kViews).template cast<T>();
+  };
+  const Corner* corner = corners_.data();
+  for (Index i = 1, count = directions(), pairs = 1 << (coverage_.rank - 2); i <= count; ++i) {
+    Row sum = Row::Zero();
+    for (Index k = 0; k < pairs; ++k, corner += 2) sum += term(corner[0]) + term(corner[1]);
+    Row::Map(by_direction + i * kViews) = sum;
+  }
 }
 
 template class FilterPlan<float>;

@@ -33,7 +33,16 @@ class FilterPlan {
 
   Response<T> response(Index view, T* scratch) const;
 
+  /// Whether the views' responses differ only in their gains.
+  bool gained() const { return per_view_ && !ball_; }
+
+  /// If so, the response of the kResponseBlock views from `first` on, which wrap round.
+  Response<T> response_across(Index first, T* scratch) const;
+  Index scratch_across() const { return kResponseBlock * (scratch_size() + gains_.map.size()); }
+
  private:
+  template <Index kViews, class Gain>
+  void interpolate_gains(const Gain* gains, T* by_direction) const;
   template <class Visit>
   void for_frequencies(const Visit& visit) const;
   void tabulate_aligned();

@@ -26,9 +26,10 @@ std::vector<const Quality*> windows_near(std::size_t oversampling, int widest, d
       table;
   std::vector<const Quality*> found;
   for (int width = kMinTaps; width <= widest && found.size() < 3; ++width) {
-    const GriddingWindow window{width, kOversampling[oversampling]};
-    const Quality& quality =
-        table[oversampling][width].get([&] { return Quality{assess(window), window}; });
+    const Quality& quality = table[oversampling][width].get([&] {
+      const GriddingWindow window{width, kOversampling[oversampling]};
+      return Quality{assess(window), window};
+    });
     if (quality.aliasing < tol) found.push_back(&quality);
     if (quality.aliasing < tol / 30) break;
   }
@@ -93,6 +94,7 @@ Gridding<T> choose_gridding(const PerAxis<Index>& shape, int dims, double points
   }
 
   // The cheapest pair that keeps the tolerance or, where rounding errors leave none, the nearest.
+  const auto samples = product<double>(shape, dims);
   std::optional<std::pair<double, double>> best;
   const Candidate *outer = nullptr, *last = nullptr;
   for (const Candidate& first : candidates) {
@@ -105,8 +107,7 @@ Gridding<T> choose_gridding(const PerAxis<Index>& shape, int dims, double points
                             kRounding * gain * kRounding * gain;
       const double excess = std::max(square, tol * tol);
       if (best && excess > best->first) continue;
-      const std::pair score{excess,
-                            cost<T>(first, second, dims, product<double>(shape, dims), points)};
+      const std::pair score{excess, cost<T>(first, second, dims, samples, points)};
       if (best && score >= *best) continue;
       best = score, outer = &first, last = &second;
     }

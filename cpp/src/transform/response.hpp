@@ -15,6 +15,8 @@ struct Response {
   /// If set, entry i is also multiplied by gains[directions[i]].
   const T* gains = nullptr;
   const std::uint16_t* directions = nullptr;
+  /// Whether each gain is a row of kResponseBlock, for as many views.
+  bool across_views = false;
 };
 
 /// The lines along the last axis are stored in interleaved blocks, as kernels read them.

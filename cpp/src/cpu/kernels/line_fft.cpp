@@ -87,7 +87,8 @@ class PocketLineFft final : public LineFft<T> {
     Index lines = kLanes<T>;
     const auto limit = [&](Index most) { lines = most < lines ? most : lines; };
     limit(end - first);
-    if (!pass.adjacent) limit(pass.shape[pass.dims - 1] - index[pass.dims - 1]);
+    if (!pass.adjacent || pass.response.across_views)
+      limit(pass.shape[pass.dims - 1] - index[pass.dims - 1]);
     if (pass.response_lines) {
       limit(pass.response_lines - first % pass.response_lines);
       limit(kResponseBlock - first % pass.response_lines % kResponseBlock);
@@ -217,9 +218,18 @@ class PocketLineFft final : public LineFft<T> {
 
   void multiply(const Group& group, const LinePass<T>& pass) const {
     const Index n = period_, lines = group.lines;
-    const auto [values, gains, directions] = pass.response;
+    const auto [values, gains, directions, across_views] = pass.response;
     Sample* line = group.line;
     if constexpr (kParts == 2) {
+      if (across_views) {
+        const Index views = pass.shape[pass.dims - 1];
+        const T* own = gains + group.first % views;
+        Index entry = response_entry(group.first / views, 0, n);
+        for (Index k = 0; k < n; ++k, entry += kResponseBlock)
+          line[k] =
+              line[k] * (values[entry] * load<Vec<T>>(own + directions[entry] * kResponseBlock));
+        return;
+      }
       Index entry = response_entry(group.first % pass.response_lines, 0, n);
       for (Index k = 0; k < n; ++k, entry += kResponseBlock) {
         Vec<T> factor = load_first(values + entry, lines);
