@@ -10,7 +10,7 @@ from .._network import Network
 from .._running import advance
 from .fit import fit
 from .members import Architecture, Kind, Member, Setting
-from .model import average
+from .model import Model, average
 from .problem import Sample
 from .skip import moments
 from .units import Units, composed
@@ -110,17 +110,21 @@ def _train(setting: Setting, sample: Sample, verdict: Verdict) -> Learned:
     work = sum(share * trails[kind].work[stage] for kind, stage, share in parts)
     affordable = _TRAINING_WORK * _charged_rows(sample) / (work + 1)
     count = setting.most_networks if setting.networks else min(setting.most_networks, affordable)
+
+    # Each member holds its own copy of the sample, so it exists only while it runs.
+    def follow(kind: Kind, stages: int, rng: np.random.Generator) -> Model:
+        return Member(setting, sample, form, kind, setting.atoms_each, rng).follow(stages)
+
     tasks, shares = [], []
     for kind, stage, share in parts:
         copies = 1 if kind in ("linear", "dense") else max(1, int(share * count))
-        for _ in range(copies):
-            member = Member(setting, sample, form, kind, setting.atoms_each)
-            tasks.append(partial(member.follow, stage + 1))
-            shares.append(share / copies)
+        tasks += [partial(follow, kind, stage + 1, rng) for rng in setting.rng.spawn(copies)]
+        shares += [share / copies] * copies
     models = setting.run(tasks, sample)
     main, stage, _ = max(parts, key=lambda part: (part.kind != "linear", part.share))
     lam = float(setting.levels(main)[stage])
-    network = member.network(average(models, shares))
+    blank = Member(setting, sample, form, "linear", 0, setting.rng)
+    network = blank.network(average(models, shares))
     ridge = setting.ridge_at(lam, main, sample)
     return Learned(network, np.inf if main == "linear" else lam, ridge)
 

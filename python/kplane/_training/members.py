@@ -102,14 +102,19 @@ class Member:
     """
 
     def __init__(
-        self, setting: Setting, sample: Sample, form: Architecture, kind: Kind, max_atoms: int
+        self,
+        setting: Setting,
+        sample: Sample,
+        form: Architecture,
+        kind: Kind,
+        max_atoms: int,
+        rng: np.random.Generator,
     ) -> None:
         self._setting, self._sample, self._kind, self._stretch = setting, sample, kind, form.stretch
         stretched, aligned = sample._replace(X=sample.X * self._stretch), kind == "aligned"
         problem = Problem(stretched, form.green, setting.loss, form.degree, setting.memory, aligned)
         problem.ridge = setting.ridge_at(setting.levels(kind)[0], kind, sample)
         self.problem, self.model, self.work = problem, problem.empty_model(), 0.0
-        (rng,) = setting.rng.spawn(1)
         atoms = 0 if kind == "linear" else max_atoms
         self._method = (
             Smoother(problem, sample) if kind == "dense" else Solver(problem, rng, atoms, starts=8)
@@ -131,7 +136,8 @@ class Member:
 
     def follow(self, stages: int) -> Model:
         """Return the model at the end of so many stages. A spline needs none of those before."""
-        for lam in self._setting.levels(self._kind)[:stages][-1 if self._kind == "dense" else 0 :]:
+        levels = self._setting.levels(self._kind)[:stages]
+        for lam in levels[-1:] if isinstance(self._method, Smoother) else levels:
             self.step(lam)
         return self.model
 

@@ -57,8 +57,7 @@ class Problem:
             raise ValueError(f"{green!r} overflows at the scale of X: rescale the features")
         self.moves = Moves(self.sites, shares, turning=green.rank < self.dim and not aligned)
         self.targets, self.shares = np.ascontiguousarray(targets, float), shares[:, None].copy()
-        self.basis, self._gram_basis = self.skip.basis, memory.up(self.skip.basis)
-        self._functions = np.ascontiguousarray(self.basis.T)
+        self.basis, self._gram_basis = self.skip.basis, memory.up(self.skip.basis.T).T
         self.points = Points(self.sites, np.float64, memory)
         fits_single = all(1e-9 < size < 1e9 for size in (self.height, self.radius))
         self._single_points = Points(self.sites, np.float32, memory) if fits_single else self.points
@@ -66,7 +65,7 @@ class Problem:
     @property
     def cost(self) -> "_core._Cost":
         stiffness = self.ridge * self.skip.stiffness
-        return self.loss.native, self.targets, self.shares, self._functions, stiffness
+        return self.loss.native, self.targets, self.shares, self.basis.T, stiffness
 
     @property
     def most_atoms(self) -> int:

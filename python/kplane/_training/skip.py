@@ -39,7 +39,7 @@ class Skip:
         self._to_monomials, self.stiffness = np.zeros((0, 0)), np.zeros((0, 1))
         if degree >= 0:
             self._orthonormalise(monomials[:, 1:], shares)
-        self.basis = monomials @ self._to_monomials
+        self.basis = (self._to_monomials.T @ monomials.T).T  # each function contiguous
 
     def _orthonormalise(self, monomials: Float64Array, shares: Float64Array) -> None:
         means = shares @ monomials

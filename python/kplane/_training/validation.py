@@ -147,7 +147,7 @@ class Validation:
         sample, setting, folds = self._sample, self._setting, self._folds
         rests = (sample.only(np.delete(np.arange(len(sample.X)), fold)) for fold in folds)
         members = [
-            Member(setting, rest, form.for_fold(i), kind, self.max_atoms)
+            Member(setting, rest, form.for_fold(i), kind, self.max_atoms, *setting.rng.spawn(1))
             for i, rest in enumerate(rests)
         ]
         values, work, lowest, idle, full = [], [], np.inf, 0, 0
