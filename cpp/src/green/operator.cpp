@@ -53,7 +53,7 @@ Operator::Symbol::Symbol(std::vector<double> values) : samples(std::move(values)
     require(std::isfinite(samples[i]), "symbol must be finite, but is ", samples[i],
             " at frequency ", kFrequencies.node(i));
     require(sign * samples[i] > 0,
-            "symbol must have no zero away from the origin, but has one near ", "frequency ",
+            "symbol must have no zero away from the origin, but has one near frequency ",
             kFrequencies.node(i));
     logs[i] = std::log(sign * samples[i]);
   }

@@ -84,8 +84,8 @@ std::vector<double> project_atoms(const Series& series, const Network& network) 
   if (count == 0 || size == 0) return total;
   const auto [least, most] = std::ranges::minmax(network.scale());
   require(network.rank() == 1 || least == most, "atoms of rank ", network.rank(),
-          " are not radial unless the network's scale is the same for every ", "feature, got ",
-          least, " and ", most, ": project it in its own coordinates, without shift and scale");
+          " are not radial unless the network's scale is the same for every feature, got ", least,
+          " and ", most, ": project it in its own coordinates, without shift and scale");
 
   const SmoothedGreen smoothed(network.green(), network.dim(), series.degree());
   const bool tabulates = count > SmoothedGreen::kTableCost && least == 1 && most == 1;

@@ -7,6 +7,7 @@
 #include "green/log_grid.hpp"
 #include "green/spherical_mean.hpp"
 #include "support/errors.hpp"
+#include "support/lazy.hpp"
 
 namespace kplane {
 namespace {
@@ -31,8 +32,7 @@ void write_poisson_weights(double a, double x, std::vector<double>& weights) {
 KappaSpectrum::KappaSpectrum(Index dim) {
   constexpr Index kTerms = 800;
   std::vector<double> outside(kTerms), weights(kTerms);
-  write_poisson_weights(double(std::min(dim, kLargestKappaDim)) / 2,
-                        std::pow(kWidth * kBand, 2) / 2, outside);
+  write_poisson_weights(double(dim) / 2, std::pow(kWidth * kBand, 2) / 2, outside);
   std::exclusive_scan(outside.begin(), outside.end(), outside.begin(), 0.0);
   samples_.resize(Index((kEnd - kFlatUntil) * kSamplesPerUnit) + 2);
   for (Index i = 0; i < std::ssize(samples_); ++i) {
@@ -40,6 +40,12 @@ KappaSpectrum::KappaSpectrum(Index dim) {
     write_poisson_weights(0, std::pow(kWidth * frequency, 2) / 2, weights);
     for (Index k = 0; k < kTerms; ++k) samples_[i] += weights[k] * outside[k];
   }
+}
+
+const KappaSpectrum& KappaSpectrum::of(Index dim) {
+  static const std::array<Lazy<KappaSpectrum>, kLargestKappaDim + 1> table;
+  dim = std::min(dim, kLargestKappaDim);
+  return table[dim].get([&] { return KappaSpectrum(dim); });
 }
 
 double KappaSpectrum::stopped(double frequency) const {

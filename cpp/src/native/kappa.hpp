@@ -19,12 +19,15 @@ class KappaSpectrum {
   /// It is 1 below the first and 0 above the second, to rounding.
   static constexpr double kFlatUntil = 0.35, kEnd = 1.05;
 
-  explicit KappaSpectrum(Index dim);
+  /// Each takes milliseconds to compute, and is kept.
+  static const KappaSpectrum& of(Index dim);
 
   /// One less the spectrum, which keeps its digits where it is small.
   double stopped(double frequency) const;
 
  private:
+  explicit KappaSpectrum(Index dim);
+
   std::vector<double> samples_;
 };
 

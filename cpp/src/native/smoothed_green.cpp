@@ -54,7 +54,7 @@ double tabulated_range(const ProfileSamples& profile) {
 
 SmoothedGreen::SmoothedGreen(Green green, Index dim, Index degree)
     : green_(std::move(green)),
-      spectrum_(dim),
+      spectrum_(KappaSpectrum::of(dim)),
       form_{.table = {},
             .degree = int(degree),
             .is_power = green_.op().kind() == Operator::Kind::fractional_laplacian,

@@ -54,7 +54,7 @@ class SmoothedGreen {
   void integrate_difference(double r, double stretch, std::span<double> terms) const;
 
   Green green_;
-  KappaSpectrum spectrum_;
+  const KappaSpectrum& spectrum_;
   math::Smoothed form_;
   double half_rank_;
   double range_;
