@@ -122,9 +122,10 @@ void run(Call& call, const Problem& problem, const TransformRequest<T>& request)
         .run(call, request, weights_of(call, problem));
   }
   const Margins margins = request.inverts() ? problem.layer().margins() : Margins{};
+  const bool filters = request.inverts() && problem.layer().needs_filter(request.window);
   cache.get<Projector<T>>(call.device(), margins != Margins{}, call, problem, margins)
       .run(call, request, request.weighted() ? weights_of(call, problem) : nullptr,
-           request.inverts() ? &filter_for(call, problem, request) : nullptr);
+           filters ? &filter_for(call, problem, request) : nullptr);
 }
 
 }  // namespace

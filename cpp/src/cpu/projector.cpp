@@ -57,8 +57,10 @@ template <class T>
 void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
                        const ViewStage<T>& stage) const {
   const double bytes = double(spectrum_size_ + slices_size_) * sizeof(T);
-  const Index members = std::clamp<Index>(
-      std::min(Index(kGroupBytes / bytes), count / available_threads()), 1, kMostMembers);
+  const double with_copies = bytes + double((slabs_ - 1) * spectrum_size_) * sizeof(T);
+  const auto fitting = Index(std::min(kGroupBytes / bytes, kPrivateBytes / with_copies));
+  const Index members =
+      std::clamp<Index>(std::min(fitting, count / available_threads()), 1, kMostMembers);
   const auto task = [&](Index begin, Index end) {
     Item<T> items[kMostMembers];
     for (Index i = begin; i < end; ++i) items[i - begin] = item(i);

@@ -39,11 +39,7 @@ void TransformEngine<T>::project(const TransformRequest<T>& request) const {
   ViewStage<T> stage{request.views, chosen.plan().forward_scale};
   if (request.weighted())
     stage = {request.views, chosen.plan().backproject_scale, scan.weights().data()};
-  // At full rank the filter is only its window.
-  const Geometry& layer = scan.geometry();
-  const bool identity =
-      layer.rank == layer.dim && layer.orthonormal && request.window == Window::none;
-  if (request.inverts() && !identity) {
+  if (request.inverts() && scan.needs_filter(request.window)) {
     stage.filter = &widening_filters_[int(request.window)].get(
         [&] { return ViewFilter<T>(scan, scan.margins(), request.window); });
   }

@@ -45,6 +45,11 @@ class Scan {
     });
   }
 
+  /// At full rank the filter is only its window.
+  bool needs_filter(Window window) const {
+    return geometry_.rank < geometry_.dim || !geometry_.orthonormal || window != Window::none;
+  }
+
  private:
   bool needs_gains() const { return coverage().rank > 1; }
 
