@@ -142,7 +142,7 @@ def run_python(code, **environment):
 def test_importing_loads_no_optional_package():
     loaded = run_python("import sys; print(*sys.modules)").stdout.split()
     assert "kplane._transform" in loaded
-    assert not {"dask", "matplotlib", "scipy", "skimage", "sklearn", "torch"} & set(loaded)
+    assert not {"dask", "matplotlib", "scipy", "skimage", "sklearn", "torch", "tqdm"} & set(loaded)
 
 
 @pytest.mark.parametrize(

@@ -187,6 +187,20 @@ def test_haar_frames(device, rng, d, m, views, bound):
     )
 
 
+def test_a_small_grid_gets_no_noise_from_the_density(device, rng):
+    blob, op = Blob(rng, [1.3] * 3, 0.3), kp.KPlaneTransform((9,) * 3, kp.spread_frames(500, 2, 3))
+    assert error(op.fbp(blob.views(op)), blob.on_grid(op)) < 2e-3
+
+
+@pytest.mark.parametrize(("d", "m", "size"), [(3, 2, 13), (4, 2, 8), (4, 3, 4)])
+@pytest.mark.parametrize(("dtype", "tol"), [(np.float32, 1e-6), (np.float64, 1e-14)])
+def test_small_views_are_filtered_together_as_they_are_alone(rng, d, m, size, dtype, tol):
+    op = kp.KPlaneTransform((4,) * d, random_frames(rng, 101, m, d), detector_shape=size)
+    g = rng.standard_normal((2, 101, *op.detector_shape), dtype)
+    alone = [op._some_views(p, p + 1).filter(g[:, p : p + 1]) for p in range(101)]
+    assert error(op.filter(g), np.concatenate(alone, axis=1)) < tol
+
+
 def test_repeating_frames_changes_nothing(device, rng):
     frames = kp.spread_frames(40, 2, 3)
     once, often = (kp.KPlaneTransform((12,) * 3, np.tile(frames, (n, 1, 1))) for n in (1, 25))

@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import sys
 import threading
 
 import kplane as kp
@@ -262,11 +260,6 @@ def test_ctrl_c_ends_a_fit_and_gives_blas_its_threads_back(rng):
     with pytest.raises(KeyboardInterrupt):
         fit(x, y, norm(2), lam=1e-9, degree=1)
     assert threadpool_info() == before
-
-
-def test_importing_kplane_loads_no_solver():
-    code = "import sys, kplane; assert not {'scipy', 'sklearn', 'tqdm'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def matern(order, m, r):
     return c * r**nu * special.kv(nu, r), -c * r**nu * special.kv(nu - 1, r)
 
 
-def error(got, want):
+def peak_error(got, want):
     return abs(got - want).max() / abs(want).max()
 
 
@@ -74,8 +74,8 @@ def test_bessel_potential(device, excess, m, dtype, tol):
     order = m + excess
     green, r = kp.BesselPotential(order).green(m), RADII.astype(dtype)
     value, slope = matern(order, m, r.astype(float))
-    assert error(green(r), value) < tol
-    assert error(green.derivative(r), slope) < tol
+    assert peak_error(green(r), value) < tol
+    assert peak_error(green.derivative(r), slope) < tol
     peak = special.gamma(excess / 2) / special.gamma(order / 2) / (4 * np.pi) ** (m / 2)
     assert green(dtype([0, 1e18])) == pytest.approx([peak, 0], rel=tol, abs=1e-40)
 
@@ -86,8 +86,8 @@ def test_a_tabulated_symbol_without_a_zero(order, m, length):
     green = kp.RadialOperator(lambda w: (1 + (length * w) ** 2) ** (order / 2)).green(m)
     r = RADII[30:]
     value, slope = matern(order, m, r)
-    assert error(green(length * r) * length**m, value) < 1e-10
-    assert error(green.derivative(length * r) * length ** (m + 1), slope) < 1e-9
+    assert peak_error(green(length * r) * length**m, value) < 1e-10
+    assert peak_error(green.derivative(length * r) * length ** (m + 1), slope) < 1e-9
     assert green(0) * length**m == pytest.approx(kp.BesselPotential(order).green(m)(0), rel=1e-10)
 
 
@@ -113,16 +113,16 @@ def test_the_logarithmic_case_is_right_up_to_the_null_space():
 def test_splines_in_tension(device):
     # 1 / (ω² + ω⁴) = 1 / ω² − 1 / (1 + ω²), and the zero is below, at and above the rank.
     operator, r = kp.RadialOperator(lambda w: w**2 + w**4, null_degree=1), RADII[80:]
-    assert error(operator.green(1)(r), -(r + np.expm1(-r)) / 2) < 1e-11
+    assert peak_error(operator.green(1)(r), -(r + np.expm1(-r)) / 2) < 1e-11
     thin = -(np.log(r / 2) + np.euler_gamma + special.k0(r)) / (2 * np.pi)
-    assert error(operator.green(2)(r), thin) < 1e-11
-    assert error(operator.green(3)(r), -np.expm1(-r) / (4 * np.pi * r)) < 1e-11
+    assert peak_error(operator.green(2)(r), thin) < 1e-11
+    assert peak_error(operator.green(3)(r), -np.expm1(-r) / (4 * np.pi * r)) < 1e-11
 
 
 def test_symbols_that_overflow_resonate_or_are_negative():
     r = np.linspace(0, 60, 121)
     gaussian = kp.RadialOperator(lambda w: -np.exp(w**2 / 2)).green(2)
-    assert error(gaussian(r), -np.exp(-(r**2) / 2) / (2 * np.pi)) < 1e-11
+    assert peak_error(gaussian(r), -np.exp(-(r**2) / 2) / (2 * np.pi)) < 1e-11
 
     def symbol(w):
         return (w**2 - 1) ** 2 + 0.04
@@ -131,7 +131,7 @@ def test_symbols_that_overflow_resonate_or_are_negative():
         return integrate.quad(lambda w: 1 / symbol(w), 0, np.inf, weight="cos", wvar=x)[0] / np.pi
 
     want = np.array([cosine_transform(x) for x in r[1::9]])
-    assert error(kp.RadialOperator(symbol).green(1)(r[1::9]), want) < 1e-6
+    assert peak_error(kp.RadialOperator(symbol).green(1)(r[1::9]), want) < 1e-6
 
 
 @pytest.mark.parametrize(
