@@ -16,7 +16,8 @@ constexpr Index kMostMembers = 4;
 // Problems whose working memory is this small run one to a thread, and share their window weights
 // while the group's is. Larger ones run one at a time on all threads.
 constexpr double kPrivateBytes = 24e6;
-constexpr double kGroupBytes = 3e6;
+// Above this, one problem has enough work to share out.
+constexpr double kDivisibleBytes = 3e6;
 
 /// A small spectrum stays in cache whole, and tiles would only cut its lines short. Its views are
 /// shared out in slabs instead, if they have the work to pay for the adjoint's copy for each slab.
@@ -24,8 +25,11 @@ template <class T>
 Index count_slabs(const SlicePlan<T>& plan) {
   constexpr double kMostBytes = 16e6, kFewest = 4, kMost = 16;
   const auto cells = double(plan.grid.size), views = double(plan.views);
-  const double slabs = std::min({kMost, views, 1.5 * views * double(plan.view.size) / cells,
-                                 kMostBytes / (2 * cells * sizeof(T))});
+  // What tiles would cost a view, in cells copied: a little for each point, and more for each line.
+  const auto points = double(plan.view.size);
+  const double saved = 1.5 * points + 200 * points / double(plan.view.axes[plan.rank - 1].count);
+  const double slabs =
+      std::min({kMost, views, views * saved / cells, kMostBytes / (2 * cells * sizeof(T))});
   return slabs < kFewest ? 1 : slabs < 8 ? 4 : slabs < kMost ? 8 : Index(kMost);
 }
 
@@ -57,8 +61,8 @@ template <class T>
 void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
                        const ViewStage<T>& stage) const {
   const double bytes = double(spectrum_size_ + slices_size_) * sizeof(T);
-  const double with_copies = bytes + double((slabs_ - 1) * spectrum_size_) * sizeof(T);
-  const auto fitting = Index(std::min(kGroupBytes / bytes, kPrivateBytes / with_copies));
+  const Index spare = direction == Direction::transposed && slabs_ > 1 ? spectrum_size_ : 0;
+  const auto fitting = Index(kPrivateBytes / (bytes + double(spare) * sizeof(T)));
   const Index members =
       std::clamp<Index>(std::min(fitting, count / available_threads()), 1, kMostMembers);
   const auto task = [&](Index begin, Index end) {
@@ -67,7 +71,7 @@ void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
     run_group(direction, {items, std::size_t(end - begin)}, stage);
   };
   if (bytes <= kPrivateBytes)
-    return share_out(count, members, bytes > kGroupBytes || slabs_ > 1, task);
+    return share_out(count, members, bytes > kDivisibleBytes || slabs_ > 1, task);
   for (Index i = 0; i < count; ++i) task(i, i + 1);
 }
 
@@ -78,21 +82,25 @@ void Projector<T>::run_group(Direction direction, std::span<const Item<T>> items
   const Index members = std::ssize(items), size = members * spectrum_size_;
   const Index first = stage.views.first, count = stage.views.count;
   const Index slab = forward && slabs_ > 1 ? chunk_ : ceil_div(count, slabs_);
-  const Index copies = forward ? 1 : ceil_div(count, slab);
-  const Scratch<T> scratch(copies * size);
+  // A thread on its own adds each slab as it goes, in the same order, and needs only two copies.
+  const Index slabs = ceil_div(count, slab), wave = forward || available_threads() > 1 ? slabs : 1;
+  const Scratch<T> scratch((forward ? 1 : std::min(slabs, wave + 1)) * size);
   T* spectra = scratch.data();
 
   for (Index i = 0; i < members && forward; ++i)
     grid_fft_.analyze(items[i].volume, spectra + i * spectrum_size_, 1);
-  parallel_blocks(count, slab, [&](Index begin, Index end) {
-    T* own = spectra + (forward ? 0 : begin / slab * size);
-    run_views(direction, items, stage, own, {first + begin, end - begin});
-  });
-  if (forward) return;
-  parallel_blocks(copies > 1 ? size : 0, 4096, [&](Index begin, Index end) {
-    for (const T* copy = spectra + size; copy < spectra + copies * size; copy += size)
-      std::transform(spectra + begin, spectra + end, copy + begin, spectra + begin, std::plus());
-  });
+  for (Index done = 0; done < slabs; done += wave) {
+    const Index start = done * slab, lowest = done > 0;
+    parallel_blocks(std::min(count - start, wave * slab), slab, [&](Index begin, Index end) {
+      T* own = spectra + (forward ? 0 : (lowest + begin / slab) * size);
+      run_views(direction, items, stage, own, {first + start + begin, end - begin});
+    });
+    if (forward) return;
+    parallel_blocks(lowest + wave > 1 ? size : 0, 4096, [&](Index begin, Index end) {
+      for (const T* copy = spectra + size; copy < spectra + (lowest + wave) * size; copy += size)
+        std::transform(spectra + begin, spectra + end, copy + begin, spectra + begin, std::plus());
+    });
+  }
   for (Index i = 0; i < members; ++i)
     grid_fft_.synthesize(spectra + i * spectrum_size_, items[i].volume, 1);
 }
