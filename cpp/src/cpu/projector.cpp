@@ -70,8 +70,9 @@ void Projector<T>::run(Direction direction, Index count, const Items<T>& item,
     for (Index i = begin; i < end; ++i) items[i - begin] = item(i);
     run_group(direction, {items, std::size_t(end - begin)}, stage);
   };
+  const bool even = count % (members * available_threads()) == 0;
   if (bytes <= kPrivateBytes)
-    return share_out(count, members, bytes > kDivisibleBytes || slabs_ > 1, task);
+    return share_out(count, members, !even && (bytes > kDivisibleBytes || slabs_ > 1), task);
   for (Index i = 0; i < count; ++i) task(i, i + 1);
 }
 
