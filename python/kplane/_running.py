@@ -60,6 +60,17 @@ def side_by_side[T](tasks: Sequence[Callable[[], T]], wanted: bool = True) -> It
             crew.stop()
 
 
+def interruptibly[T](task: Callable[[Any], T], array: Any) -> T:
+    """Run a call of NumPy's that has no side effects. After Ctrl-C a long one ends on its own."""
+    if array.nbytes < 1e7:
+        return task(array)
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(task, array).result()
+    finally:
+        pool.shutdown(wait=False)
+
+
 def progress_bar(progress: bool | None, unit: str = "rounds") -> Any:
     """Return a bar on standard error. For None it appears after 2 s, and only on a terminal."""
     disable = None if progress is None else not progress

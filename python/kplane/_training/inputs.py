@@ -1,6 +1,7 @@
 """Checks of the data and settings of a fit."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .._arguments import as_float64, as_integer
 from .._operators import FractionalLaplacian, Green, require_green
 from .._places import ArrayIn
+from .._running import interruptibly
 from .._shapes import Float64Array, as_shaped
 from .losses import Huber, Logistic, Loss, Squared
 from .problem import Sample
@@ -70,7 +72,8 @@ def distinct_rows(X: ArrayIn, y: ArrayIn, sample_weight: ArrayIn) -> Sample:
     table = np.ascontiguousarray(np.column_stack([X, y])[weights > 0]) + 0.0  # -0 becomes 0
     # As bytes, rows sort far faster than with axis=0.
     keys = table.view(f"V{table[0].nbytes}").ravel()
-    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    unique = partial(np.unique, return_index=True, return_inverse=True)
+    _, firsts, places = interruptibly(unique, keys)
     totals = np.bincount(places, weights[weights > 0])
     return Sample(table[firsts, :d], table[firsts, d:], totals / totals.sum())
 

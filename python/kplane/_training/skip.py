@@ -1,10 +1,12 @@
 """The skip connection: polynomials, in a basis that is orthonormal on the data."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from .._polynomial import Polynomial
+from .._running import interruptibly
 from .._shapes import Float64Array
 
 MAX_MONOMIALS = 2000
@@ -43,7 +45,8 @@ class Skip:
 
     def _orthonormalise(self, monomials: Float64Array, shares: Float64Array) -> None:
         means = shares @ monomials
-        triangle = np.linalg.qr(np.sqrt(shares)[:, None] * (monomials - means), mode="r")
+        centred = np.sqrt(shares)[:, None] * (monomials - means)
+        triangle = interruptibly(partial(np.linalg.qr, mode="r"), centred)
         _, sizes, axes = np.linalg.svd(triangle, full_matrices=False)
         # Features far from the origin carry their rounding into the standardised ones.
         rounding = np.finfo(float).eps * (abs(self._centre) / self._scale).max()
