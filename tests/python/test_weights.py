@@ -67,6 +67,9 @@ def test_cells_that_meet_in_one_point_share_the_sphere_evenly():
     cone = np.stack([0.6 * np.cos(angles), 0.6 * np.sin(angles), np.full(360, 0.8)], -1)
     assert weights_of(cone) == pytest.approx(1 / 360, rel=1e-7)
     assert weights_of(np.eye(3)) == pytest.approx(1 / 3, rel=1e-9)
+    flat = np.pad(kp.frames_from_angles(np.radians([100, 0, 30]))[:, 0], [(0, 0), (0, 1)])
+    assert 180 * weights_of(flat) == pytest.approx([75, 55, 50], rel=1e-8)
+    assert weights_of(np.eye(3)[:1]) == 1
 
 
 def test_cells_in_four_dimensions_match_a_count_of_random_points(rng):

@@ -122,6 +122,7 @@ constexpr Index kCellsPerTask = 64;
 
 std::vector<double> polygon_cells(std::span<const double> normals) {
   const Index count = std::ssize(normals) / 3;
+  if (count == 1) return {1};  // the only cell that no finite polygon holds
   require_memory(256 * double(count), "the weights of these views");
   const DirectionTree tree(normals, 3);
   std::vector<double> cells(count), squares(count);
