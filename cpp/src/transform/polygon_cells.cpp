@@ -31,8 +31,8 @@ class Polygon {
     corners_ = {{kFar, kFar}, {-kFar, kFar}, {-kFar, -kFar}, {kFar, -kFar}};
     // A view cuts the cell only if it is less than twice as far away as some corner. Nothing is
     // bounded until there are views on all sides, so the search goes outwards in rings.
-    double needed = 5;
-    for (double inner = 0, outer = first_ring_; inner < needed; inner = outer, outer *= 3) {
+    double needed = 5, inner = 0, outer = first_ring_;
+    while (inner < needed) {
       double limit = std::min(outer, needed);
       tree_.walk(normal, limit, [&](Index /*index*/, const double* other, double square) {
         const double step[] = {other[0] - x, other[1] - y, other[2] - z};
@@ -40,6 +40,7 @@ class Polygon {
         needed = std::min(needed, 4 * outermost().square());
         limit = std::min(limit, needed);
       });
+      inner = outer, outer *= 3;
     }
   }
 
