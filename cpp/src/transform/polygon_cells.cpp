@@ -57,7 +57,7 @@ class Polygon {
     const auto worst = std::ranges::max_element(corners_, {}, excess);
     if (excess(*worst) <= 1e-8 * limit) return false;
     // Only the run of corners around the worst one goes, so a cut adds at most one.
-    std::ranges::rotate(corners_, worst);
+    std::rotate(corners_.begin(), worst, corners_.end());
     corners_.push_back(corners_.front());
     const auto inside = [&](Corner corner) { return excess(corner) <= 0; };
     const auto crossing = [&](Corner in, Corner out) {
