@@ -56,6 +56,7 @@ def test_many_turns_with_encoder_noise(rng):
 def test_cells_on_the_sphere_match_scipy(rng, count):
     normals = random_frames(rng, count, 1, 3)[:, 0]
     areas = SphericalVoronoi(np.vstack([normals, -normals])).calculate_areas()[:count] / (2 * np.pi)
+    assert abs(weights_of(normals) - areas).sum() < 0.03
     # A random cell now and then looks as if it bordered on a cone.
     assert np.mean(np.isclose(weights_of(normals), areas, rtol=1e-7)) > 0.98
     twice = weights_of(np.vstack([normals, -normals]))
